@@ -1,0 +1,79 @@
+"""The `niidmsl` program."""
+
+import atexit
+import gc
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import click
+
+from niidmsl_cli import errors
+from niidmsl_cli.cli.console import ExitCode, say
+
+# Each is a module of this package with a `command`, imported only when it is needed.
+COMMANDS = ("bgsub", "rgb", "apply", "eval", "batch", "fit", "completion")
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return importlib.import_module(f"niidmsl_cli.cli.{cmd_name}").command
+
+
+@click.group("niidmsl", cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="niidmsl", message="niidmsl %(version)s")
+def program() -> None:
+    """Separate background from foreground in fixed-camera video, for one camera or several."""
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run one command line and return its exit code."""
+    try:
+        return int(program.main(arguments, "niidmsl", standalone_mode=False) or ExitCode.DONE)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return ExitCode.WRONG_USAGE
+    except click.ClickException as error:
+        return _fail(error.format_message(), error.exit_code)
+    except errors.UsageError as error:
+        return _fail(str(error), ExitCode.WRONG_USAGE)
+    except (errors.NiidmslError, OSError) as error:
+        return _fail(str(error), ExitCode.FAILED)
+    except MemoryError:
+        return _fail("out of memory; try --scale 0.5 or fewer --fit-frames", ExitCode.FAILED)
+    except (click.Abort, KeyboardInterrupt):
+        say("Interrupted.")
+        return ExitCode.INTERRUPTED
+
+
+def _fail(message: str, code: int) -> int:
+    say(f"Error: {message}")
+    return code
+
+
+def main() -> None:
+    # The work runs on our own threads; the libraries' pools would only spin against them.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(variable, "1")
+    # Imports make a few hundred thousand lasting objects, which are not worth scanning often.
+    gc.set_threshold(200_000)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    code: int = ExitCode.FAILED
+
+    @atexit.register  # registered first, so it runs after the libraries' own handlers
+    def skip_unloading_modules() -> None:
+        try:
+            sys.stdout.flush()
+            sys.stderr.flush()
+        finally:
+            os._exit(code)
+
+    code = run()
+    sys.exit(code)

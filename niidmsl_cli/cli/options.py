@@ -1,0 +1,178 @@
+"""Options that several commands share. Values are parsed, and defaults kept, by Settings."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+
+from niidmsl_cli import values
+from niidmsl_cli.errors import UsageError
+from niidmsl_cli.settings import (
+    NOISE_KINDS,
+    OUTPUTS,
+    SETTING_NAMES,
+    Settings,
+    option_name,
+    parse_settings,
+    read_toml,
+)
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+# Whoever opens a path says what is wrong with it.
+PATH = click.Path(path_type=Path, readable=False)
+
+SELECTION = ("start", "end", "step", "first_frame", "fps", "scale", "roi")
+SOLVER = ("rank", "noise", "iterations", "seed")
+LEARNING = (*SOLVER, "fit_frames", "paper")
+MASKS = ("sensitivity", "absorb_after")
+EVENTS = ("min_area", "min_duration", "merge_gap")
+VIDEO = ("write", *SELECTION, *MASKS, *LEARNING, *EVENTS, "threads")
+
+_HELP = {
+    "write": ("LIST", f"Comma-separated outputs: {', '.join(OUTPUTS)}; or default, all, none."),
+    "start": ("FRAME|TIME", "First frame to process: a number, or a time (12.5s, 00:01:30)."),
+    "end": ("FRAME|TIME", "Last frame to process, included."),
+    "step": ("N", "Process every Nth frame."),
+    "first_frame": (
+        "N",
+        "Number of a video's first frame. Images keep the numbers in their names.",
+    ),
+    "fps": ("RATE", "Frames a second, in place of the input's timing. Once, or once per camera."),
+    "offset": (
+        "TIME",
+        "When a camera's first frame was taken, on a shared clock. Once per camera.",
+    ),
+    "scale": ("F", "Work and write at this fraction of the input's size."),
+    "roi": ("FILE", "Region of interest: a mask image or JSON polygons. Once, or once per camera."),
+    "background": ("PATH", "An image or clip of the empty scene. Once per camera."),
+    "timeout": ("TIME", "Give up on a live stream that is silent for this long."),
+    "sensitivity": ("X", "Higher finds more foreground, lower finds less."),
+    "absorb_after": ("TIME", "An object that rests for this long becomes background."),
+    "rank": ("N|auto", "The most components to use."),
+    "noise": ("KIND", f"Noise model or loss: {', '.join(NOISE_KINDS)}."),
+    "iterations": ("N|auto", "The most solver iterations."),
+    "seed": ("N", "Seed of the solver's random start."),
+    "fit_frames": ("N|auto", "How many frames the model is learnt from."),
+    "paper": ("", "The published method alone: exact rank, all selected frames, no clean-up."),
+    "min_area": ("PIXELS|auto", "The least area of an event or a box; auto is 4 per megapixel."),
+    "min_duration": ("TIME", "Leave out shorter events."),
+    "merge_gap": ("TIME", "Join events separated by no more than this."),
+    "threads": ("N", "Threads to use.  [default: one per core]"),
+}
+_CHOICES = {"noise": NOISE_KINDS, "write": (*OUTPUTS, "default", "all", "none")}
+_CONFIG_KEY = "niidmsl.config"
+
+
+def setting_options(*names: str) -> Decorator:
+    """Add an option for each named setting, and --config. Read them with `settings_from`."""
+    config = click.option(
+        "--config",
+        type=PATH,
+        metavar="FILE",
+        is_eager=True,
+        expose_value=False,
+        callback=_load_config,
+        help="TOML file of options, such as rank = 3. Flags win.",
+    )
+    return _stacked(*map(_setting_option, names), config)
+
+
+def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that the user chose, in the config file or, winning, by flags."""
+    flags = {
+        name: value
+        for name, value in options.items()
+        if name in SETTING_NAMES and value not in (None, ())
+    }
+    return click.get_current_context().meta.get(_CONFIG_KEY, {}) | parse_settings(flags)
+
+
+def settings_from(options: Mapping[str, Any], **fixed: Any) -> Settings:
+    return Settings(**given_settings(options) | fixed)
+
+
+def _stacked(*decorators: Decorator) -> Decorator:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def _setting_option(name: str) -> Decorator:
+    metavar, text = _HELP[name]
+    default = getattr(Settings, name)
+    option = option_name(name)
+    if isinstance(default, bool):
+        return click.option(f"{option}/--no-{option[2:]}", default=None, help=text)
+    if shown := _shown_default(name, metavar, default):
+        text += f"  [default: {shown}]"
+    return click.option(
+        option,
+        metavar=metavar,
+        help=text,
+        multiple=isinstance(default, tuple),
+        type=PATH if metavar in ("FILE", "PATH") else str,
+        shell_complete=_completer(_CHOICES[name]) if name in _CHOICES else None,
+    )
+
+
+def _shown_default(name: str, metavar: str, default: Any) -> str:
+    if name == "threads":  # depends on the machine
+        return ""
+    if default is None:
+        return "auto" if metavar.endswith("auto") else ""
+    if isinstance(default, tuple):
+        return ", ".join(default)
+    if isinstance(default, float):
+        return f"{default:g}s" if metavar == "TIME" else f"{default:g}"
+    return str(default)
+
+
+def _completer(words: tuple[str, ...]) -> Callable[[click.Context, Any, str], list[str]]:
+    def complete(context: click.Context, parameter: Any, typed: str) -> list[str]:
+        earlier, comma, last = typed.rpartition(",")
+        return [earlier + comma + word for word in words if word.startswith(last)]
+
+    return complete
+
+
+def _load_config(context: click.Context, parameter: click.Parameter, path: Path | None) -> None:
+    if path is None or context.resilient_parsing:
+        return
+    table = read_toml(path)
+    parsers: dict[str, Callable[[Any], Any]] = {
+        "out": lambda value: path.parent / values.path(value),
+        "truth": lambda value: [path.parent / one for one in values.several(values.path)(value)],
+        "overwrite": values.flag,
+    }
+    context.default_map = {}
+    for key in parsers.keys() & table.keys():
+        try:
+            context.default_map[key] = parsers[key](table.pop(key))
+        except ValueError as error:
+            raise UsageError(f"{path}: {key}: {error}") from None
+    context.meta[_CONFIG_KEY] = parse_settings(table, path)
+
+
+# Passes `out` (None when not given) and `overwrite`.
+output_options = _stacked(
+    click.option(
+        "-o",
+        "--out",
+        type=PATH,
+        metavar="DIR",
+        help="Output folder.  [default: <input name>_niidmsl]",
+    ),
+    click.option("--overwrite", is_flag=True, help="Replace earlier results in the output folder."),
+)
+
+# Passes `as_json`, `quiet` and `verbose`.
+console_options = _stacked(
+    click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
+    click.option("-q", "--quiet", is_flag=True, help="Show only warnings and errors."),
+    click.option("-v", "--verbose", is_flag=True, help="Show details and timings."),
+)

@@ -1,0 +1,59 @@
+"""The description of a job and of its result. Both can be pickled."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from niidmsl_cli.errors import UsageError
+from niidmsl_cli.settings import MAX_CAMERAS, Settings
+
+if TYPE_CHECKING:
+    import numpy as np
+
+STANDARD_INPUT = "-"
+
+# A file or folder, frames in memory, or (as text) standard input or a stream's URL.
+Footage: TypeAlias = "Path | np.ndarray | str"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One scene: a single camera, or several that are fitted together."""
+
+    inputs: tuple[Footage, ...]
+    out: Path | None = None  # None: named after the first input, in the working directory
+    settings: Settings = field(default_factory=Settings)
+    truths: tuple[Path, ...] = ()  # none, or one for each camera
+    overwrite: bool = False
+    model: Path | None = None  # a saved model to apply instead of learning one
+
+    def __post_init__(self) -> None:
+        count, settings = len(self.inputs), self.settings
+        if not 1 <= count <= MAX_CAMERAS:
+            raise UsageError(f"a job takes 1 to {MAX_CAMERAS} cameras, not {count}")
+        for option, given, may_be_shared in (
+            ("--truth", self.truths, False),
+            ("--background", settings.background, False),
+            ("--offset", settings.offset, False),
+            ("--roi", settings.roi, True),
+            ("--fps", settings.fps, True),
+        ):
+            if len(given) not in (0, count) and not (may_be_shared and len(given) == 1):
+                raise UsageError(
+                    f"give {option} once per camera, in the cameras' order: "
+                    f"got {len(given)} for {count} camera{'s' * (count > 1)}"
+                )
+
+    def input_paths(self) -> list[Path]:
+        """Every file and folder that the job reads."""
+        settings = self.settings
+        named = (*self.inputs, *self.truths, *settings.roi, *settings.background, self.model)
+        return [path for path in named if isinstance(path, Path)]
+
+
+@dataclass(frozen=True)
+class JobResult:
+    out: Path
+    report: dict[str, Any]  # what report.json holds
+    partial: bool  # some of the input was damaged or lost
+    interrupted: bool = False  # a live stream was stopped; its outputs are complete up to there

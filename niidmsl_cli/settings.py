@@ -1,0 +1,162 @@
+"""Every setting, its default and its valid range."""
+
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from niidmsl_cli import values
+from niidmsl_cli.errors import UsageError
+
+MAX_RANK = 100
+MAX_CAMERAS = 64
+MAX_THREADS = 1024
+
+NOISE_KINDS = ("hdp", "shared", "independent", "gaussian", "laplace", "cauchy")
+DEFAULT_OUTPUTS = ("report", "events", "background", "foreground", "masks", "components")
+OUTPUTS = (
+    *DEFAULT_OUTPUTS,
+    "model",
+    "mask-frames",
+    "component-videos",
+    "residual",
+    "overlay",
+    "boxes",
+    "clips",
+)
+_OUTPUT_GROUPS = {"default": DEFAULT_OUTPUTS, "all": OUTPUTS, "none": ()}
+_PATH_SETTINGS = ("roi", "background")
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _outputs(value: Any) -> tuple[str, ...]:
+    listed = values.several(str)(value)
+    names = [name.strip() for item in listed for name in item.split(",")]
+    known = values.choice([*OUTPUTS, *_OUTPUT_GROUPS])
+    chosen = {output for name in names for output in _OUTPUT_GROUPS.get(known(name), [name])}
+    return tuple(output for output in OUTPUTS if output in chosen)
+
+
+def _setting(default: Any, parse: Callable[[Any], Any]) -> Any:
+    return field(default=default, metadata={"parse": parse})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How a job is done. Fields are named after the options; times are in seconds.
+
+    A per-camera tuple holds nothing, one value for all cameras, or one value for each.
+    """
+
+    views: str = _setting("channels", values.choice(("channels", "cameras")))
+    write: tuple[str, ...] = _setting(DEFAULT_OUTPUTS, _outputs)
+
+    start: int | timedelta | None = _setting(None, values.optional(values.position))  # noqa: RUF009
+    end: int | timedelta | None = _setting(None, values.optional(values.position))  # noqa: RUF009
+    step: int = _setting(1, values.whole(1))
+    first_frame: int = _setting(0, values.whole(0))
+    scale: float = _setting(1.0, values.number(0.01, 1))
+    timeout: float = _setting(10.0, values.positive_seconds)
+
+    fps: tuple[float, ...] = _setting((), values.several(values.number(0.001, 10_000)))
+    offset: tuple[float, ...] = _setting((), values.several(values.signed_seconds))
+    roi: tuple[Path, ...] = _setting((), values.several(values.path))
+    background: tuple[Path, ...] = _setting((), values.several(values.path))
+
+    rank: int | None = _setting(None, values.optional(values.whole(1, MAX_RANK)))
+    fit_frames: int | None = _setting(None, values.optional(values.whole(2)))
+    sensitivity: float = _setting(1.0, values.number(0.01, 100))
+    absorb_after: float = _setting(300.0, values.positive_seconds)
+    paper: bool = _setting(False, values.flag)
+    noise: str = _setting("hdp", values.choice(NOISE_KINDS))
+    iterations: int | None = _setting(None, values.optional(values.whole(1, 100_000)))
+    seed: int = _setting(0, values.whole(0, 2**63 - 1))
+
+    min_area: int | None = _setting(None, values.optional(values.whole(1)))
+    min_duration: float = _setting(0.1, values.seconds)
+    merge_gap: float = _setting(1.0, values.seconds)
+
+    threads: int = _setting(available_cores(), values.whole(1, MAX_THREADS))
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value = parse_setting(setting.name, getattr(self, setting.name))
+            object.__setattr__(self, setting.name, value)
+        if self.paper and self.rank is None:
+            raise UsageError("--paper needs a number for --rank, such as --rank 3")
+        if self.paper and self.background:
+            raise UsageError("--paper learns from the footage alone; leave out --background")
+        start: Any = self.start
+        if start is not None and type(start) is type(self.end) and start > self.end:
+            raise UsageError("--start comes after --end")
+
+    def updated(self, changes: Mapping[str, Any]) -> "Settings":
+        """A copy with `changes`, whose keys and values may be spelt as on the command line."""
+        return replace(self, **parse_settings(changes))
+
+    def as_json(self) -> dict[str, Any]:
+        """Plain values that `updated` turns back into these settings."""
+        return {setting.name: _plain(getattr(self, setting.name)) for setting in fields(self)}
+
+
+_PARSERS = {setting.name: setting.metadata["parse"] for setting in fields(Settings)}
+SETTING_NAMES = tuple(_PARSERS)
+
+
+def option_name(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+def parse_setting(name: str, value: Any) -> Any:
+    try:
+        return _PARSERS[name](value)
+    except ValueError as error:
+        raise UsageError(f"{option_name(name)} {value}: {error}") from None
+
+
+def parse_settings(table: Mapping[str, Any], source: Path | None = None) -> dict[str, Any]:
+    """Check a table of settings, and return it under the field names.
+
+    `source` is the file that the table came from: messages name it, and relative paths
+    start from its folder.
+    """
+    prefix = f"{source}: " if source else ""
+    parsed = {}
+    for key, value in table.items():
+        name = key.replace("-", "_")
+        if name not in _PARSERS:
+            spellings = [known.replace("_", "-") if "-" in key else known for known in _PARSERS]
+            hint = values.did_you_mean(key, spellings)
+            raise UsageError(f"{prefix}unknown setting '{key}'; {hint}")
+        try:
+            parsed[name] = parse_setting(name, value)
+        except UsageError as error:
+            raise UsageError(f"{prefix}{error}") from None
+        if source and name in _PATH_SETTINGS:
+            parsed[name] = tuple(source.parent / path for path in parsed[name])
+    return parsed
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    except ValueError as error:
+        raise UsageError(f"{path}: not valid UTF-8 TOML: {error}") from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
+    return str(value) if isinstance(value, Path) else value

@@ -1,0 +1,139 @@
+"""Parsers for setting values, whether they come as text, from TOML or from Python.
+
+Each accepts its own result unchanged, and raises ValueError with what it expected.
+"""
+
+import difflib
+import math
+import numbers
+import re
+from collections.abc import Callable, Collection, Iterable
+from datetime import time, timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+
+Value = TypeVar("Value")
+
+_SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
+_WITH_UNIT = re.compile(r"(\d+\.?\d*|\.\d+)\s*(ms|s|min|m|h)")
+_CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:\.\d*)?)")
+_MAX_SECONDS = 1e10
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown `word`."""
+    known = list(known)
+    close = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(known)}"
+
+
+def whole(least: int, most: int = 10**12) -> Callable[[Any], int]:
+    def parse(value: Any) -> int:
+        is_digits = isinstance(value, str) and re.fullmatch(r"\s*[+-]?\d+\s*", value)
+        is_integer = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+        if not (is_digits or is_integer) or int(value) < least:
+            raise ValueError(f"expected a whole number, {least} or more")
+        if int(value) > most:
+            raise ValueError(f"the limit is {most:,}")
+        return int(value)
+
+    return parse
+
+
+def number(least: float, most: float) -> Callable[[Any], float]:
+    """A number in a closed range; text may be a ratio such as 30000/1001."""
+
+    def parse(value: Any) -> float:
+        result = _to_float(value)
+        if not least <= result <= most:
+            raise ValueError(f"expected a number from {least:g} to {most:g}")
+        return result
+
+    return parse
+
+
+def signed_seconds(value: Any) -> float:
+    result = _to_seconds(value)
+    if not abs(result) <= _MAX_SECONDS:
+        raise ValueError("expected a time such as 12.5s, 5m or 00:01:30")
+    return result
+
+
+def seconds(value: Any) -> float:
+    result = signed_seconds(value)
+    if result < 0:
+        raise ValueError("the time cannot be negative")
+    return result
+
+
+def positive_seconds(value: Any) -> float:
+    result = seconds(value)
+    if result == 0:
+        raise ValueError("the time must be above 0")
+    return result
+
+
+def position(value: Any) -> int | timedelta:
+    """A bare number is a frame number; a time needs a unit or colons."""
+    try:
+        if math.isnan(_to_float(value)):
+            return timedelta(seconds=seconds(value))
+        return whole(0)(value)
+    except ValueError:
+        raise ValueError("expected a frame number, or a time such as 12.5s or 00:01:30") from None
+
+
+def flag(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("expected true or false")
+    return value
+
+
+def path(value: Any) -> Path:
+    if not isinstance(value, str | Path) or value == "" or "\0" in str(value):
+        raise ValueError("expected a path")
+    return Path(value)
+
+
+def choice(known: Collection[str]) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        if not isinstance(value, str) or value not in known:
+            raise ValueError(f"'{value}' is not known; {did_you_mean(str(value), known)}")
+        return value
+
+    return parse
+
+
+def optional(parse: Callable[[Any], Value]) -> Callable[[Any], Value | None]:
+    """None, spelt `auto` in text, leaves the choice to the program."""
+    return lambda value: None if value is None or value == "auto" else parse(value)
+
+
+def several(parse: Callable[[Any], Value]) -> Callable[[Any], tuple[Value, ...]]:
+    """One value or a list of them."""
+    return lambda value: tuple(map(parse, value if isinstance(value, list | tuple) else [value]))
+
+
+def _to_float(value: Any) -> float:
+    """NaN for anything that is not a number, so that every range check fails."""
+    if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
+        return math.nan
+    numerator, slash, denominator = str(value).partition("/")
+    try:
+        return float(numerator) / (float(denominator) if slash else 1)
+    except (ValueError, ZeroDivisionError):
+        return math.nan
+
+
+def _to_seconds(value: Any) -> float:
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if not isinstance(value, str | time):  # TOML reads an unquoted 00:01:30 as a time of day
+        return _to_float(value)
+    text = str(value).strip()
+    sign, unsigned = (-1, text[1:]) if text.startswith("-") else (1, text.removeprefix("+"))
+    if match := _WITH_UNIT.fullmatch(unsigned):
+        return sign * float(match[1]) * _SECONDS_PER_UNIT[match[2]]
+    if match := _CLOCK.fullmatch(unsigned):
+        return sign * (3600 * float(match[1] or 0) + 60 * float(match[2]) + float(match[3]))
+    return _to_float(text)
