@@ -1,0 +1,280 @@
+"""The loops that touch every entry.
+
+The model is symmetric in its two factors, so the kernels speak of an inner factor, whose vectors
+lie across the lanes of a tile, and an outer one, which is looped over. A symmetric matrix is
+packed as its lower triangle, row by row: `pairs` = rank (rank + 1) / 2 numbers.
+
+    posterior   mean (rank), covariance (pairs)
+    sums        right-hand side (rank), precision matrix without the prior (pairs)
+    features    mean (rank), second moment (pairs), covariance (pairs)
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from niidmsl_cli.jit import kernel
+from niidmsl_cli.solver.lanes import LANES, dot, float_bits, load, multiply_add, spread, store
+
+Singles = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+
+# A squared residual is binned by its exponent and top four mantissa bits: 16 bins an octave from
+# 2^-48 to 2^32, with the first and last open-ended. Bin 0 takes the missing entries.
+_BIN_SHIFT = 19
+_BIN_OFFSET = (127 - 48) * 16
+BINS = 80 * 16
+_bin_bits = ((np.arange(BINS) + _BIN_OFFSET) << _BIN_SHIFT) + (1 << (_BIN_SHIFT - 1))
+BIN_CENTRES = _bin_bits.astype(np.int32).view(np.float32).astype(np.float64)
+
+# Outer vectors handled at a time: they stay in the first-level cache, and no float32 sum is long.
+_BLOCK = 32
+# Sums are accurate to float32, so a pivot below this share of its diagonal entry is rounding.
+_LEAST_PIVOT = 1e-6
+# `refine` stops when a step gains less log-likelihood per entry than this.
+_SETTLED = 1e-3
+_MOST_REFINEMENTS = 8
+
+
+class Tiles(NamedTuple):
+    """A run of tiles of the data, with the inner factor's posterior for them."""
+
+    values: NDArray[Any]  # (tiles, outer, LANES)
+    gain: float  # brings the values to the solver's scale
+    size: int  # lanes in use, over all the tiles
+    view_of: NDArray[np.intp]  # (outer,) the view that each outer vector meets here
+    posterior: Singles  # (tiles, rank + pairs, LANES)
+
+
+@kernel
+def _bin_of(square: np.float32) -> np.int32:
+    index = np.int32((float_bits(square) >> _BIN_SHIFT) - _BIN_OFFSET)
+    index = index if index > 1 else np.int32(1)
+    index = index if index < BINS - 1 else np.int32(BINS - 1)
+    return index if square == square else np.int32(0)
+
+
+@kernel
+def _pair(a: int, b: int) -> int:
+    return a * (a + 1) // 2 + b if a >= b else b * (b + 1) // 2 + a
+
+
+@kernel
+def _subtract_product(target: Doubles, left: Doubles, right: Doubles) -> None:
+    for lane in range(len(target)):
+        target[lane] -= left[lane] * right[lane]
+
+
+@kernel
+def solve(sums: Doubles, prior: Doubles, size: int, posterior: Singles, totals: Doubles) -> None:
+    """Eq. 28 and 30 for a tile: turn `sums` (destroyed) into `posterior`, lane by lane.
+
+    Adds to `totals` (3, rank), over the first `size` lanes: squared means, variances, log pivots.
+    """
+    rank, width = len(prior), sums.shape[1]
+    least = np.empty((rank, width))
+    ratio = np.empty((rank, width))
+    for a in range(rank):
+        diagonal = sums[rank + _pair(a, a)]
+        for lane in range(width):
+            diagonal[lane] += prior[a]
+            least[a, lane] = diagonal[lane] * _LEAST_PIVOT
+
+    # The sweep operator leaves the solution in place of the right-hand side, and minus the
+    # inverse in place of the matrix.
+    for k in range(rank):
+        pivot = sums[rank + _pair(k, k)]
+        for lane in range(width):
+            pivot[lane] = 1.0 / max(pivot[lane], least[k, lane])
+        for lane in range(size):
+            totals[2, k] -= math.log(pivot[lane])
+        for a in range(rank):
+            column = sums[rank + _pair(a, k)]
+            for lane in range(width):
+                ratio[a, lane] = column[lane] * pivot[lane] if a != k else -pivot[lane]
+        for a in range(rank):
+            if a != k:
+                _subtract_product(sums[a], ratio[a], sums[k])
+                for b in range(a + 1):
+                    if b != k:
+                        _subtract_product(
+                            sums[rank + _pair(a, b)], ratio[a], sums[rank + _pair(b, k)]
+                        )
+        for lane in range(width):
+            sums[k, lane] *= pivot[lane]
+        for a in range(rank):
+            column = sums[rank + _pair(a, k)]
+            for lane in range(width):
+                column[lane] = ratio[a, lane]
+
+    for row in range(len(sums)):
+        sign = 1.0 if row < rank else -1.0
+        for lane in range(width):
+            posterior[row, lane] = sign * sums[row, lane]
+    for a in range(rank):
+        for lane in range(size):
+            totals[0, a] += sums[a, lane] ** 2
+            totals[1, a] -= sums[rank + _pair(a, a), lane]
+
+
+@kernel
+def _panel(shape: tuple[int, int]) -> Singles:
+    """Scratch rows that start on a cache line."""
+    size = shape[0] * shape[1]
+    memory = np.empty(size + 16, np.float32)
+    skip = -(np.intp(memory.ctypes.data) // 4) % 16
+    return memory[skip : skip + size].reshape(shape)
+
+
+@kernel
+def _partner(posterior: Singles, rank: int, partner: Singles) -> None:
+    """What multiplies the outer features in E[(x - L R)^2]: mean, covariance, mean mean^T."""
+    pairs = len(posterior) - rank
+    zero = spread(0.0)
+    for a in range(rank):
+        store(partner, a, load(posterior, a))
+        for b in range(a + 1):
+            row = rank + _pair(a, b)
+            copies = spread(1.0 if a == b else 2.0)
+            square = multiply_add(load(posterior, a), load(posterior, b), zero)
+            store(partner, row, multiply_add(load(posterior, row), copies, zero))
+            store(partner, row + pairs, multiply_add(square, copies, zero))
+
+
+@kernel
+def sweep(
+    tiles: Tiles, features: Singles, table: Singles, prior: Doubles, update: bool
+) -> tuple[Doubles, Doubles, Doubles]:
+    """Weigh each entry by `table` (views, BINS) and, if `update`, refit the inner factor in place.
+
+    Returns the histogram (views, BINS, [count, sum]) of the expected squared residuals before the
+    update, the outer factor's sums (outer, rank + pairs) after it, and the totals of `solve`.
+    """
+    rank, outer, terms = len(prior), len(features), tiles.posterior.shape[1]
+    histogram = np.zeros((len(table), BINS, 2))
+    outer_sums = np.zeros((outer, terms))
+    totals = np.zeros((3, rank))
+
+    weights, weighted = _panel((outer, LANES)), _panel((outer, LANES))
+    partner, partial = _panel((features.shape[1], LANES)), _panel((terms, LANES))
+    predicted, squares = _panel((_BLOCK, LANES)), _panel((_BLOCK, LANES))
+    bins = np.empty((_BLOCK, LANES), np.uint32)
+    sums = np.empty((terms, LANES))
+    gain, zero = np.float32(tiles.gain), spread(0.0)
+
+    for tile in range(len(tiles.values)):
+        values, posterior = tiles.values[tile], tiles.posterior[tile]
+        size = min(LANES, tiles.size - tile * LANES)
+        _partner(posterior, rank, partner)
+        sums.fill(0.0)
+        for first in range(0, outer, _BLOCK):
+            count = min(_BLOCK, outer - first)
+            for j in range(count):
+                mean, variance = zero, zero
+                for k in range(rank):
+                    mean = multiply_add(spread(features[first + j, k]), load(partner, k), mean)
+                for k in range(rank, len(partner)):
+                    feature = spread(features[first + j, k])
+                    variance = multiply_add(feature, load(partner, k), variance)
+                store(predicted, j, mean)
+                store(squares, j, variance)
+            for j in range(count):
+                row = np.uintp(first + j)
+                for lane in range(LANES):
+                    value = np.float32(values[row, lane]) * gain
+                    residual = value - predicted[j, lane]
+                    square = residual * residual + abs(squares[j, lane])
+                    squares[j, lane] = square
+                    bins[j, lane] = _bin_of(square)
+                    weighted[row, lane] = value if value == value else np.float32(0.0)
+            for j in range(count):
+                row = np.uintp(first + j)
+                view = np.uintp(tiles.view_of[row])
+                store(weights, first + j, zero)
+                for lane in range(size):
+                    index = bins[j, lane]
+                    weights[row, lane] = table[view, index]
+                    histogram[view, index, 0] += 1.0
+                    histogram[view, index, 1] += squares[j, lane]
+            for j in range(first, first + count):
+                store(weighted, j, multiply_add(load(weights, j), load(weighted, j), zero))
+            for k in range(terms):
+                source, total = weighted if k < rank else weights, zero
+                for j in range(first, first + count):
+                    total = multiply_add(spread(features[j, k]), load(source, j), total)
+                store(partial, k, total)
+            for k in range(terms):
+                for lane in range(LANES):
+                    sums[k, lane] += partial[k, lane]
+
+        if update:
+            solve(sums, prior, size, posterior, totals)
+
+        for a in range(rank):
+            store(partial, a, load(posterior, a))
+            for b in range(a + 1):
+                k = rank + _pair(a, b)
+                moment = multiply_add(load(posterior, a), load(posterior, b), load(posterior, k))
+                store(partial, k, moment)
+        for j in range(outer):
+            entries = load(weighted, j)
+            for k in range(rank):
+                outer_sums[j, k] += dot(entries, load(partial, k))
+            entries = load(weights, j)
+            for k in range(rank, terms):
+                outer_sums[j, k] += dot(entries, load(partial, k))
+    return histogram, outer_sums, totals
+
+
+@kernel
+def _inner_product(left: Singles, right: Singles) -> np.float32:
+    total = np.float32(0.0)
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@kernel
+def refine(
+    basis: Singles, values: Singles, table: Singles, unit: float, coefficients: Doubles
+) -> None:
+    """Reweighted least squares for one sample, in place. `basis` is (rank, d).
+
+    `table` gives the weight for a residual measured in `unit`s.
+    """
+    rank, size = basis.shape
+    terms = rank + _pair(rank, 0)
+    residuals, weights = np.empty(size, np.float32), np.empty(size, np.float32)
+    scaled, bins = np.empty(size, np.float32), np.empty(size, np.uint32)
+    sums, step = np.empty((terms, 1)), np.empty((terms, 1), np.float32)
+    gradient, ridge, totals = np.empty(rank), np.empty(rank), np.zeros((3, rank))
+    ridge.fill(1e-30)  # a direction that no entry sees stays where it started
+    gain = np.float32(1.0 / unit)
+    for _ in range(_MOST_REFINEMENTS):
+        for i in range(size):
+            residuals[i] = values[i]
+        for a in range(rank):
+            coefficient = np.float32(coefficients[a])
+            for i in range(size):
+                residuals[i] -= coefficient * basis[a, i]
+        for i in range(size):
+            residual = residuals[i] * gain
+            bins[i] = _bin_of(residual * residual)
+            residuals[i] = residual if residual == residual else np.float32(0.0)
+        for i in range(size):
+            weights[i] = table[bins[i]]
+        for a in range(rank):
+            for i in range(size):
+                scaled[i] = weights[i] * basis[a, i] * gain
+            gradient[a] = sums[a, 0] = _inner_product(scaled, residuals)
+            for b in range(a + 1):
+                sums[rank + _pair(a, b), 0] = _inner_product(scaled, basis[b]) * gain
+        solve(sums, ridge, np.intp(0), step, totals)
+        gained = 0.0
+        for a in range(rank):
+            coefficients[a] += step[a, 0]
+            gained += 0.5 * gradient[a] * step[a, 0]
+        if gained < _SETTLED * size:
+            break
