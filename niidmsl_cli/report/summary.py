@@ -1,0 +1,140 @@
+"""A finished job as plain data, and the files that list it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from niidmsl_cli.media import Format
+from niidmsl_cli.report.components import input_units
+from niidmsl_cli.report.events import Event
+from niidmsl_cli.report.highlights import Highlights
+from niidmsl_cli.report.text import clock, plain, write_csv, write_json
+from niidmsl_cli.scene.types import Scene
+from niidmsl_cli.scoring import Scorer
+
+if TYPE_CHECKING:  # importing the solver is slow
+    from niidmsl_cli.solver import Mixture
+
+FORMAT_VERSION = 1
+EVENT_COLUMNS = (
+    "camera",
+    "event",
+    "start_frame",
+    "end_frame",
+    "start_time",
+    "end_time",
+    "duration",
+    "peak_frame",
+    "peak_area",
+    "start_timecode",
+    "end_timecode",
+)
+
+
+@dataclass(frozen=True)
+class ModelReport:
+    rank: int
+    iterations: int
+    bounds: Sequence[float]
+    noise: Mapping[str, "Mixture"]  # by view, in the input's units
+
+    @classmethod
+    def of_scene(cls, scene: Scene, formats: Sequence[Format]) -> "ModelReport":
+        noise = {
+            view: input_units(mixture, format)
+            for camera, format in zip(scene.cameras, formats, strict=True)
+            for view, mixture in camera.noise.items()
+        }
+        return cls(scene.rank, scene.iterations, scene.bounds, noise)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "rank": self.rank,
+            "iterations": self.iterations,
+            "bound": self.bounds[-1] if len(self.bounds) else None,
+            "bounds": self.bounds,
+            "views": [
+                {"name": view, "components": _components(mixture)}
+                for view, mixture in self.noise.items()
+            ],
+        }
+
+
+def _components(mixture: "Mixture") -> list[dict[str, Any]]:
+    rows = zip(mixture.weights, mixture.variances, mixture.shared, strict=True)
+    return [dict(zip(("weight", "variance", "shared"), row, strict=True)) for row in rows]
+
+
+@dataclass(frozen=True)
+class CameraReport:
+    name: str
+    frames: int
+    width: int
+    height: int
+    events: Sequence[Event] = ()
+    scorer: Scorer | None = None
+    highlights: Highlights | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)  # further keys for report.json
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "frames": self.frames,
+            "width": self.width,
+            "height": self.height,
+            **self.details,
+            "events": len(self.events),
+            "scores": self.scorer.scores() if self.scorer else None,
+        }
+
+
+@dataclass(frozen=True)
+class JobReport:
+    command: str
+    settings: Mapping[str, Any]
+    timings: Mapping[str, float]
+    warnings: Sequence[str]
+    model: ModelReport
+    cameras: Sequence[CameraReport] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)  # further keys for report.json
+
+    def to_json(self) -> dict[str, Any]:
+        """The content of report.json."""
+        return plain(
+            {
+                "format_version": FORMAT_VERSION,
+                "command": self.command,
+                **self.details,
+                "settings": self.settings,
+                "timings": self.timings,
+                "warnings": self.warnings,
+                "model": self.model.to_json(),
+                "cameras": [camera.to_json() for camera in self.cameras],
+            }
+        )
+
+
+def write_report_json(path: Path, job: JobReport) -> None:
+    write_json(path, job.to_json())
+
+
+def write_events(path: Path, cameras: Sequence[CameraReport]) -> None:
+    rows = (_event_row(camera.name, event) for camera in cameras for event in camera.events)
+    write_csv(path, EVENT_COLUMNS, rows)
+
+
+def _event_row(camera: str, event: Event) -> tuple[Any, ...]:
+    return (
+        camera,
+        event.number,
+        event.start_frame,
+        event.end_frame,
+        round(event.start_time, 3),
+        round(event.end_time, 3),
+        round(event.duration, 3),
+        event.peak_frame,
+        event.peak_area,
+        clock(event.start_time),
+        clock(event.end_time),
+    )

@@ -1,0 +1,99 @@
+"""JSON, CSV and HTML files in which the user's text stays text."""
+
+import csv
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+# A spreadsheet runs a cell that starts with one of these as a formula.
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def plain(value: Any) -> Any:
+    """The value in JSON's own types. A number that is not finite is undefined: None."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        value = sorted(value)
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(plain(value), indent=2)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with _create(path) as file:
+        file.write(json_text(value) + "\n")
+
+
+class CsvFile:
+    """A table written row by row, safe to open in a spreadsheet. None is an empty cell."""
+
+    def __init__(self, path: Path, header: Sequence[str]) -> None:
+        self._file = _create(path)
+        self._writer = csv.writer(self._file)
+        self.write(header)
+
+    def write(self, row: Iterable[Any]) -> None:
+        self._writer.writerow(
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+            for cell in map(plain, row)
+        )
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    with closing(CsvFile(path, header)) as table:
+        for row in rows:
+            table.write(row)
+
+
+def clock(seconds: float) -> str:
+    """A time as HH:MM:SS.mmm, which players and `--start` accept."""
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+
+
+def figure(value: float | None, decimals: int = 3) -> str:
+    return "\N{EN DASH}" if value is None else f"{value:,.{decimals}f}"
+
+
+def significant(value: float) -> str:
+    """Three significant digits, with no exponent at the sizes that variances of pixels have."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:.3g}"
+
+
+def write_page(path: Path, template: str, package: str = __package__, **values: Any) -> None:
+    """Render one of a package's templates, which may extend this package's `base.html`."""
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, __package__)]),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(clock=clock, figure=figure, significant=significant)
+    with _create(path) as file:
+        file.writelines(environment.get_template(template).generate(values))
+
+
+def _create(path: Path) -> TextIO:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # File names need not be valid Unicode.
+    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")

@@ -1,0 +1,42 @@
+import os
+import shutil
+
+import pytest
+
+
+@pytest.fixture(scope="package")
+def browser():
+    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    if executable is None:
+        if os.environ.get("CI"):
+            pytest.fail("the page is tested in Chromium, which is not on PATH")
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a file. The test fails if the page complains, opens a dialog or fetches anything."""
+    context = browser.new_context(offline=True)
+    problems = []
+
+    def open_page(path, width=1280):
+        def on_request(request):
+            if request.url != path.as_uri() and not request.url.startswith("data:"):
+                problems.append(request.url)
+
+        page = context.new_page()
+        page.on("request", on_request)
+        page.on("console", lambda message: problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+        page.set_viewport_size({"width": width, "height": 900})
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    context.close()
+    assert problems == []

@@ -1,0 +1,55 @@
+"""Separations with a known mask and residual, for the sinks to consume."""
+
+import csv
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+
+from niidmsl_cli.media import Format, Frame
+from niidmsl_cli.media.frame import Interleaved
+from niidmsl_cli.solver import Mixture
+
+FORMAT = Format(64, 48)
+BACKGROUND = 100
+NOISE = Mixture(np.array([0.9, 0.1]), np.array([4.0, 2500.0]), np.array([0, 3]))
+
+
+def model(*views):
+    return SimpleNamespace(factor=1, noise=dict.fromkeys(views or ["camera"], NOISE))
+
+
+@dataclass
+class Planted:
+    frame: Frame
+    mask: np.ndarray
+
+    @property
+    def coarse_mask(self):
+        return self.mask
+
+    def difference(self):
+        return self.frame.pixels().transpose(2, 0, 1).astype(np.float32) - BACKGROUND
+
+
+def separation(number, *boxes, time=None, format=FORMAT, colour=200, ground=BACKGROUND):
+    """A flat frame with a rectangle (x, y, width, height) of `colour` for each box."""
+    mask = np.zeros((format.height, format.width), np.uint8)
+    for x, y, width, height in boxes:
+        mask[y : y + height, x : x + width] = 255
+    pixels = np.full((*mask.shape, format.channels), ground, np.uint8)
+    pixels[mask > 0] = colour
+    time = number / 25 if time is None else time
+    return Planted(Frame(number, time, Interleaved(pixels), format), mask)
+
+
+def feed(sink, separations):
+    for item in separations:
+        sink.add(item)
+    sink.close()
+    return sink
+
+
+def read_rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

@@ -1,0 +1,98 @@
+import re
+
+import numpy as np
+import pytest
+
+from niidmsl_cli.media import Format
+from niidmsl_cli.report import CameraReport, EventClips, EventLog, write_events
+from niidmsl_cli.settings import Settings
+from tests.report.planted import FORMAT, feed, read_rows, separation
+from tests.scene.synthetic import decode
+
+BOX = (10, 10, 8, 8)
+
+
+def stream(pattern, times=None):
+    """One frame per character: an object at '#', nothing at '.'."""
+    for number, mark in enumerate(pattern):
+        boxes = [BOX] if mark == "#" else []
+        yield separation(number, *boxes, time=times and times[number], ground=40 + 3 * number % 200)
+
+
+def spans(separations, format=FORMAT, **settings):
+    log = feed(EventLog(format, Settings(**settings)), separations)
+    return [(event.start_frame, event.end_frame) for event in log.events]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_events_are_the_runs_that_a_regular_expression_finds(seed):
+    rng = np.random.default_rng(seed)
+    pattern = "".join(
+        "#."[run % 2] * int(length) for run, length in enumerate(rng.integers(0, 9, 20))
+    )
+    gap, least = rng.integers(0, 8, 2).tolist()
+    runs = re.finditer(rf"#(\.{{0,{gap}}}#)*", pattern)
+    expected = [(run.start(), run.end() - 1) for run in runs if len(run[0]) >= least]
+    times = [round(number / 30, 3) for number in range(len(pattern))]  # as Matroska stores them
+    found = spans(stream(pattern, times), merge_gap=gap / 30, min_duration=least / 30)
+    assert found == expected
+
+
+def test_defaults_drop_a_flicker_and_bridge_a_short_loss():
+    pattern = "..##" + "." * 30 + "###" + "." * 25 + "#" + "." * 26 + "###"
+    assert spans(stream(pattern)) == [(34, 62), (89, 91)]
+
+
+def test_neighbouring_frames_of_a_time_lapse_are_one_event():
+    assert spans(stream(".###.#", [60.0 * minute for minute in range(6)])) == [(1, 3), (5, 5)]
+
+
+@pytest.mark.parametrize(
+    ("size", "side", "found"),
+    [((64, 48), 1, False), ((64, 48), 2, True), ((1920, 1080), 2, False), ((1920, 1080), 3, True)],
+)
+def test_the_least_area_grows_with_the_frame_but_keeps_an_insect(size, side, found):
+    format = Format(*size)
+    visit = [separation(number, (5, 5, side, side), format=format) for number in range(4)]
+    assert spans(visit, format) == [(0, 3)] * found
+
+
+def test_the_least_area_can_be_set():
+    growing = [separation(number, (0, 0, 10, number + 1)) for number in range(10)]
+    assert spans(growing, min_area=50) == [(4, 9)]
+
+
+def test_the_table_gives_frames_times_and_peak(tmp_path):
+    heights = [0, 2, 5, 3, 0]
+    visit = [
+        separation(700 + 2 * index, (0, 0, 10, height), time=3661 + index / 2)
+        for index, height in enumerate(heights)
+    ]
+    log = feed(EventLog(FORMAT, Settings()), visit)
+    cameras = [CameraReport("quiet", 5, 64, 48), CameraReport("=gate", 5, 64, 48, log.events)]
+    write_events(tmp_path / "events.csv", cameras)
+    assert read_rows(tmp_path / "events.csv") == [
+        {
+            "camera": "'=gate",
+            "event": "1",
+            "start_frame": "702",
+            "end_frame": "706",
+            "start_time": "3661.5",
+            "end_time": "3662.5",
+            "duration": "1.5",
+            "peak_frame": "704",
+            "peak_area": "50",
+            "start_timecode": "01:01:01.500",
+            "end_timecode": "01:01:02.500",
+        }
+    ]
+
+
+def test_each_event_gets_a_clip_and_a_flicker_gets_none(tmp_path):
+    pattern = "#" + "." * 19 + "####" + "." * 21 + "###" + "." * 8 + "#"
+    feed(EventClips(tmp_path, FORMAT, Settings(merge_gap=0.2)), stream(pattern))
+    shown = {  # the ground's brightness tells which frame it is
+        path.name: ((decode(path, "rgb24")[:, 40, 50].mean(axis=1) - 39.5) / 3).round().tolist()
+        for path in tmp_path.iterdir()
+    }
+    assert shown == {"event_0001.mp4": list(range(10, 30)), "event_0002.mp4": list(range(35, 54))}

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from niidmsl_cli.media import Format
+from niidmsl_cli.report import BoxWriter, OverlayVideo
+from niidmsl_cli.settings import Settings
+from tests.report.planted import BACKGROUND, FORMAT, feed, read_rows, separation
+from tests.scene.synthetic import decode
+
+
+def test_boxes_list_each_object_largest_first(tmp_path):
+    frames = [
+        separation(7, (3, 4, 3, 3), (20, 30, 10, 18), (60, 2, 1, 1)),
+        separation(8),
+        separation(9, (0, 0, 64, 48)),
+    ]
+    feed(BoxWriter(tmp_path / "boxes.csv", FORMAT, Settings()), frames)
+    rows = read_rows(tmp_path / "boxes.csv")
+    assert ",".join(rows[0]) == "frame,time,object,x,y,width,height,area,cx,cy"
+    assert [[float(cell) for cell in row.values()] for row in rows] == [
+        [7, 0.28, 1, 20, 30, 10, 18, 180, 24.5, 38.5],
+        [7, 0.28, 2, 3, 4, 3, 3, 9, 4, 5],
+        [9, 0.36, 1, 0, 0, 64, 48, 3072, 31.5, 23.5],
+    ]
+
+
+@pytest.mark.parametrize("format", [FORMAT, Format(65, 49, channels=1)], ids=["colour", "odd grey"])
+def test_the_overlay_outlines_objects_and_leaves_the_rest(tmp_path, format):
+    frames = [separation(0, format=format), separation(1, (20, 10, 16, 20), format=format)]
+    before = frames[1].frame.picture().y.copy()
+    feed(OverlayVideo(tmp_path / "overlay.mp4", format), frames)
+    empty, outlined = decode(tmp_path / "overlay.mp4", "rgb24").astype(int)
+
+    assert np.abs(empty - BACKGROUND).max() < 5
+    green = outlined[..., 1] - outlined[..., 0] > 100
+    assert green[8:32, [18, 37]].all()
+    assert green[[8, 31], 18:38].all()
+    assert np.abs(outlined[14:26, 24:32] - 200).max() < 25
+    assert np.abs(outlined[36:] - BACKGROUND).max() < 10
+    assert np.array_equal(frames[1].frame.picture().y, before), "other outputs share the frame"

@@ -1,0 +1,154 @@
+"""The page in a real browser."""
+
+import base64
+import re
+
+import cv2
+import numpy as np
+import pytest
+
+from niidmsl_cli.media import Format
+from niidmsl_cli.report import (
+    CameraReport,
+    EventLog,
+    Highlights,
+    JobReport,
+    ModelReport,
+    write_report_html,
+)
+from niidmsl_cli.scoring import Scorer, open_truth
+from niidmsl_cli.settings import Settings
+from tests.report.planted import BACKGROUND, FORMAT, NOISE, feed, model, separation
+
+HOSTILE = """</title></script><img src=x onerror=alert(1)>"' onfocus="alert(2)" {{7*7}} &amp;"""
+
+
+def sliding(count, format=FORMAT):
+    """From frame 5, a square whose left edge is at the frame's number."""
+    return [separation(n, *[(n, 10, 8, 8)] * (n >= 5), format=format) for n in range(count)]
+
+
+def camera(separations, name="gate", format=FORMAT, scorer=None, **settings):
+    log, highlights = EventLog(format, Settings(**settings)), Highlights(format, model(name), None)
+    for item in separations:
+        log.add(item)
+        highlights.add(item)
+        if scorer:
+            highlights.add_scored(item, scorer.update(item.frame.number, item.mask, item.mask // 2))
+    feed(log, [])
+    feed(highlights, [])
+    size = format.width, format.height
+    return CameraReport(name, log.frames, *size, log.events, scorer, highlights, {"source": name})
+
+
+def write(folder, *cameras, warnings=(), bounds=(-9.0, -5.0, -4.9)):
+    fitted = ModelReport(1, len(bounds), bounds, {camera.name: NOISE for camera in cameras})
+    settings = {**Settings().as_json(), "roi": [cameras[0].name]}
+    job = JobReport("bgsub", settings, {"total": 1.5}, warnings, fitted, cameras)
+    write_report_html(folder / "report.html", job)
+    return folder / "report.html"
+
+
+def scorer_for(folder, truths):
+    for item in truths:
+        cv2.imwrite(str(folder / f"gt{item.frame.number:06}.png"), item.mask)
+    return Scorer(open_truth(folder, np.arange(len(truths)), FORMAT.width, FORMAT.height))
+
+
+def pixels(image):
+    data = base64.b64decode(image.get_attribute("src").partition(",")[2])
+    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB).astype(int)
+
+
+def shown(page, section, caption):
+    return pixels(page.locator(section).get_by_role("img", name=caption, exact=True))
+
+
+def test_the_slider_moves_through_its_own_cameras_frames(tmp_path, open_page):
+    page = open_page(write(tmp_path, camera(sliding(20)), camera(sliding(20), "yard")))
+    label, slider = page.locator("#camera1 output"), page.locator("#camera1 input")
+    assert label.inner_text() == "Frame 5 at 00:00:00.200", "it opens on a frame with foreground"
+
+    slider.press("End")
+    slider.press("ArrowLeft")
+    assert label.inner_text() == "Frame 18 at 00:00:00.720"
+    square = sliding(20)[18].mask > 0
+    assert np.array_equal(shown(page, "#camera1", "Mask")[..., 0] > 0, square)
+    assert np.array_equal(shown(page, "#camera1", "Frame")[..., 0] > 150, square)
+    assert np.abs(shown(page, "#camera1", "Background") - BACKGROUND).max() <= 1
+    assert page.locator("#camera2 output").inner_text().startswith("Frame 5 ")
+
+
+def test_a_click_on_the_timeline_goes_to_that_moment(tmp_path, open_page):
+    page = open_page(write(tmp_path, camera(sliding(21))))
+    timeline = page.locator(".timeline .plot")
+    timeline.click(position={"x": 0.75 * timeline.bounding_box()["width"], "y": 20})
+    assert page.locator("output").inner_text().startswith("Frame 15 ")
+    cells = page.locator(".events tbody td").all_inner_texts()
+    assert cells == ["1", "00:00:00.200", "00:00:00.800", "0.64", "5\N{EN DASH}20", "64"]
+
+
+def test_hostile_names_stay_text(tmp_path, open_page):
+    scorer = scorer_for(tmp_path, sliding(10))
+    page = open_page(
+        write(tmp_path, camera(sliding(10), HOSTILE, scorer=scorer), warnings=[HOSTILE])
+    )
+    page.locator("input").focus()
+    assert page.title().startswith(HOSTILE)
+    for place in ("h1", "#camera1 h2", "#warnings li", "#shared tbody th"):
+        assert page.locator(place).inner_text() == HOSTILE
+    assert page.locator("[onerror], [onfocus], img:not([src^='data:'])").count() == 0
+    assert page.locator("script").count() == 1
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_page_fits_the_screen_and_its_pictures_load(tmp_path, open_page, width):
+    upright = Format(49, 90, channels=1)
+    cameras = (
+        camera(sliding(30), "long_name_" * 12, scorer=scorer_for(tmp_path, sliding(30)[::-1])),
+        camera(sliding(2, upright), format=upright),
+    )
+    page = open_page(write(tmp_path, *cameras, warnings=["x" * 300]), width)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+    box = page.locator("#camera2").get_by_role("img", name="Frame", exact=True).bounding_box()
+    assert box["width"] / box["height"] == pytest.approx(49 / 90, abs=0.01)
+
+
+def test_with_truth_the_page_gives_scores_and_the_worst_frame(tmp_path, open_page):
+    truths = sliding(20)
+    found = sliding(20)
+    found[12] = separation(12, (16, 10, 8, 8))  # half a square to the right
+    page = open_page(write(tmp_path, camera(found, scorer=scorer_for(tmp_path, truths))))
+    assert page.locator(".figures dd").first.inner_text() == f"{1 - 32 / (15 * 64):.3f}"
+    assert page.locator(".mistakes figcaption").all_inner_texts() == [
+        "Frame 12 · F 0.500 · 64 wrong pixels"
+    ]
+    missed, hit, false_alarm = shown(page, ".mistakes", "Errors in frame 12")[12, [13, 17, 21]]
+    assert (missed.argmax(), hit.min(), false_alarm.argmax()) == (2, 255, 0)
+
+
+def test_the_table_shows_which_components_views_share(tmp_path, open_page):
+    page = open_page(write(tmp_path, camera(sliding(8)), camera(sliding(8), "yard")))
+    assert page.locator("#shared thead th").all_inner_texts() == ["View", "Shared 0", "Shared 3"]
+    assert page.locator("#shared td").all_inner_texts() == ["4 (90.0%)", "2,500 (10.0%)"] * 2
+
+
+@pytest.mark.parametrize("bounds", [(), (-3.0,), (-3.0, -3.0)])
+def test_one_empty_frame_makes_a_sound_page(tmp_path, open_page, bounds):
+    empty = camera(sliding(1), scorer=scorer_for(tmp_path, sliding(1)))
+    page = open_page(write(tmp_path, empty, bounds=bounds))
+    text = page.inner_text("body")
+    assert "No events" in text
+    assert "recall and F-measure are undefined" in text
+    assert not re.search(r"\b(nan|inf|None)\b", text)
+
+
+def test_the_size_of_the_page_does_not_follow_the_length_of_the_footage(tmp_path):
+    def size(frames):
+        blinking = (separation(n, *[(n % 50, 9, 9, n % 31)] * (n % 2)) for n in range(frames))
+        busy = camera(blinking, merge_gap=0, min_duration=0)
+        assert len(busy.events) > frames / 3
+        return write(tmp_path, busy, warnings=["damaged"] * frames).stat().st_size
+
+    assert size(12_000) < 1.15 * size(1_500) < 200_000
