@@ -1,0 +1,162 @@
+"""One frame, stored as it was decoded and converted only as far as its user asks."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from niidmsl_cli.media.format import NO_COLOUR, Format, Picture, fit_chroma, rescale
+from niidmsl_cli.media.resample import resize, shrink
+
+# Rounding in a codec or converter moves the chroma of grey footage by this much at most.
+GREY_CHROMA_TOLERANCE = 1
+
+
+class Raster(ABC):
+    """Decoded samples at full depth."""
+
+    @property
+    @abstractmethod
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+
+    @property
+    @abstractmethod
+    def is_deep(self) -> bool:
+        """Whether samples have more than 8 bits."""
+
+    @abstractmethod
+    def has_colour(self) -> bool: ...
+
+    @abstractmethod
+    def resized(self, width: int, height: int) -> "Raster": ...
+
+    @abstractmethod
+    def pixels(self, format: Format, factor: int) -> np.ndarray: ...
+
+    @abstractmethod
+    def picture(self, format: Format) -> Picture: ...
+
+
+@dataclass(frozen=True)
+class Interleaved(Raster):
+    """Grey or RGB samples (height, width, 1 or 3) of uint8, uint16 or float32."""
+
+    values: np.ndarray
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.values.shape[1], self.values.shape[0]
+
+    @property
+    def is_deep(self) -> bool:
+        return self.values.dtype != np.uint8
+
+    def has_colour(self) -> bool:
+        first, *others = cv2.split(self.values)
+        return any(cv2.norm(first, other, cv2.NORM_INF) > 0 for other in others)
+
+    def resized(self, width: int, height: int) -> "Interleaved":
+        return Interleaved(resize(self.values, width, height))
+
+    def pixels(self, format: Format, factor: int) -> np.ndarray:
+        values = shrink(self.values, factor)
+        if values.shape[2] < format.channels:
+            return cv2.cvtColor(values, cv2.COLOR_GRAY2RGB)
+        if values.shape[2] > format.channels:
+            return cv2.cvtColor(values, cv2.COLOR_RGB2GRAY)[:, :, None]
+        return np.ascontiguousarray(values)
+
+    def picture(self, format: Format) -> Picture:
+        return format.picture(format.display(self.values))
+
+
+@dataclass(frozen=True)
+class Planar(Raster):
+    """YUV planes of `bits` bits, with one chroma sample per `subsampling` (across, down)."""
+
+    y: np.ndarray
+    u: np.ndarray
+    v: np.ndarray
+    subsampling: tuple[int, int]
+    bits: int
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.y.shape[1], self.y.shape[0]
+
+    @property
+    def is_deep(self) -> bool:
+        return self.bits > 8
+
+    def has_colour(self) -> bool:
+        neutral = NO_COLOUR << (self.bits - 8)
+        extremes = [*cv2.minMaxLoc(self.u)[:2], *cv2.minMaxLoc(self.v)[:2]]
+        return max(abs(value - neutral) for value in extremes) > GREY_CHROMA_TOLERANCE
+
+    def resized(self, width: int, height: int) -> "Planar":
+        across, down = self.subsampling
+        u, v = (
+            resize(plane, -(-width // across), -(-height // down)) for plane in (self.u, self.v)
+        )
+        return Planar(resize(self.y, width, height), u, v, self.subsampling, self.bits)
+
+    def pixels(self, format: Format, factor: int) -> np.ndarray:
+        y = shrink(self.y, factor)
+        to_rgb = self._to_rgb(format)
+        if format.channels == 1:
+            gain = to_rgb[0, 0]
+            black = format.black << (self.bits - 8)
+            return rescale(y, gain, -gain * black, -1)[:, :, None]
+        return cv2.transform(cv2.merge([y, *self._chroma(factor)]), to_rgb)
+
+    def picture(self, format: Format) -> Picture:
+        u, v = self._chroma(2)
+        if not self.is_deep:
+            return Picture(self.y, u, v)
+        low, high = format.levels
+        luma_gain = self._to_rgb(format)[0, 0]
+        gain = luma_gain * 255 / (high - low) / format.to_rgb[0, 0]
+        black = (format.black << (self.bits - 8)) + low / luma_gain
+        neutral = NO_COLOUR << (self.bits - 8)
+        u, v = (rescale(plane, gain, NO_COLOUR - gain * neutral, cv2.CV_8U) for plane in (u, v))
+        return Picture(rescale(self.y, gain, format.black - gain * black, cv2.CV_8U), u, v)
+
+    def _chroma(self, factor: int) -> list[np.ndarray]:
+        width, height = (-(-side // factor) for side in self.size)
+        return [
+            fit_chroma(plane, self.subsampling, factor, width, height) for plane in (self.u, self.v)
+        ]
+
+    def _to_rgb(self, format: Format) -> np.ndarray:
+        """The affine map to RGB that runs from 0 to 2 ** bits - 1."""
+        if not self.is_deep:
+            return format.to_rgb
+        unit = 1 << (self.bits - 8)
+        stretch = 1 if format.full_range else ((1 << self.bits) - 1) / (255 * unit)
+        return format.to_rgb * [1, 1, 1, unit] * stretch
+
+
+class Frame:
+    """A numbered frame. Any thread may use it; the arrays it returns are shared, so read only."""
+
+    def __init__(self, number: int, time: float, raster: Raster, format: Format) -> None:
+        self.number = number
+        self.time = time  # Seconds from the start of the source.
+        self._raster = raster
+        self._format = format
+        self._pixels: dict[int, np.ndarray] = {}
+        self._picture: Picture | None = None
+
+    def pixels(self, factor: int = 1) -> np.ndarray:
+        """RGB or grey (ceil(H / factor), ceil(W / factor), channels), averaged, at full depth."""
+        if factor not in self._pixels:
+            self._pixels[factor] = self._raster.pixels(self._format, factor)
+        return self._pixels[factor]
+
+    def picture(self) -> Picture:
+        """The frame at full size; for 8-bit 4:2:0 video, the decoder's own planes."""
+        if self._picture is None:
+            self._picture = self._raster.picture(self._format)
+        return self._picture

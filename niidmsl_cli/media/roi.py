@@ -1,0 +1,76 @@
+"""Regions of interest, from a mask image or from polygons in JSON."""
+
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from niidmsl_cli.errors import InputError
+from niidmsl_cli.media.format import Format
+from niidmsl_cli.media.resample import resize
+from niidmsl_cli.media.stills import read_image
+
+SUBPIXEL_BITS = 8
+FARTHEST_CORNER = 100_000
+ASPECT_TOLERANCE = 0.02
+
+
+def read_roi(path: Path, format: Format) -> np.ndarray:
+    """uint8 (height, width): 255 inside the region, 0 outside.
+
+    The file describes the upright input at its own size, whatever `--scale` is.
+    """
+    is_json = path.suffix.lower() == ".json"
+    roi = _from_polygons(path, format) if is_json else _from_image(path, format)
+    if not roi.any():
+        raise InputError(f"{path}: the region of interest holds no pixel of the frame")
+    return roi
+
+
+def _from_image(path: Path, format: Format) -> np.ndarray:
+    brightness = read_image(path).max(axis=2)
+    height, width = brightness.shape
+    inside = (brightness > brightness.max() / 2) * np.uint8(255)
+    stretch = (width / height) / (format.width / format.height)
+    rounding = 1 / min(format.width, format.height)
+    if abs(stretch - 1) > ASPECT_TOLERANCE + rounding and not inside.all():
+        raise InputError(
+            f"{path}: is {width}x{height}, which is not the shape of the "
+            f"{format.width}x{format.height} frames; draw the region on one of them"
+        )
+    return (resize(inside, format.width, format.height) > 127) * np.uint8(255)
+
+
+def _from_polygons(path: Path, format: Format) -> np.ndarray:
+    try:
+        content = json.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid UTF-8 JSON: {error}") from error
+    try:
+        polygons = _polygons(content)
+    except (ValueError, TypeError, LookupError, OverflowError) as error:
+        raise InputError(
+            f"{path}: expected a list of polygons, each of three or more [x, y] corners in pixels"
+        ) from error
+    roi = np.zeros((format.height, format.width), np.uint8)
+    for corners in polygons:
+        scaled = (corners + 0.5) * format.scale - 0.5
+        fixed_point = (scaled * 2**SUBPIXEL_BITS).round().astype(np.int32)
+        # One at a time, or overlapping polygons would cancel out.
+        cv2.fillPoly(roi, [fixed_point], 255, shift=SUBPIXEL_BITS)
+    return roi
+
+
+def _polygons(content: list | dict) -> list[np.ndarray]:
+    """One polygon, a list of them, or that list under the key `polygons`."""
+    listed = content["polygons"] if isinstance(content, dict) else content
+    is_single = not isinstance(listed[0][0], list)
+    polygons = [np.array(corners, np.float64) for corners in ([listed] if is_single else listed)]
+    for corners in polygons:
+        is_near = np.all(np.abs(corners) < FARTHEST_CORNER)
+        if corners.shape[1:] != (2,) or len(corners) < 3 or not is_near:
+            raise ValueError("not a polygon")
+    return polygons

@@ -1,0 +1,137 @@
+"""What all stored footage has in common, whatever holds it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from dataclasses import replace
+from fractions import Fraction
+from typing import Self
+
+import numpy as np
+
+from niidmsl_cli.errors import InputError
+from niidmsl_cli.media.format import DEFAULT_RATE, Format
+from niidmsl_cli.media.frame import Frame, Raster
+from niidmsl_cli.media.levels import find_levels
+from niidmsl_cli.media.limits import scaled_size
+
+# Frames looked at before calling footage grey, and for the levels of deep footage.
+COLOUR_PROBES = 48
+LEVEL_PROBES = 12
+
+
+class Footage:
+    """A stored source or a live stream."""
+
+    format: Format
+
+    def __init__(self, name: str, label: str) -> None:
+        self.name = name  # For the camera's output folder.
+        self.label = label  # For messages: the path as given, or a URL without its secrets.
+        self.damaged = False
+        self._warnings: dict[str, str] = {}
+        self._stored_size = (0, 0)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the user should know, one line for each kind of trouble. Grows while reading."""
+        return list(self._warnings.values())
+
+    def close(self) -> None:
+        """Release whatever is held open between reads."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _warn(self, kind: str, message: str) -> None:
+        self._warnings[kind] = f"{self.label}: {message}"
+
+    def _given_or_assumed_rate(self, fps: float | None) -> Fraction:
+        if fps is not None:
+            return Fraction(fps).limit_denominator(100_000) or Fraction(1, 100_000)
+        self._warn("rate", f"no timestamps; assumed {DEFAULT_RATE} frames/s (set it with --fps)")
+        return DEFAULT_RATE
+
+    def _scaled(self, stored: Format, scale: float) -> Format:
+        self._stored_size = stored.width, stored.height
+        width, height = scaled_size(self.label, stored.width, stored.height, scale)
+        return replace(stored, width=width, height=height, scale=scale)
+
+    def _frame(self, number: int, time: float, raster: Raster) -> Frame:
+        if raster.size != self._stored_size:
+            first, other = ("{}x{}".format(*size) for size in (self._stored_size, raster.size))
+            self._warn("size", f"the frame size changes to {other}; rescaled to the first, {first}")
+        if raster.size != (self.format.width, self.format.height):
+            raster = raster.resized(self.format.width, self.format.height)
+        return Frame(number, time, raster, self.format)
+
+
+class Source(Footage, ABC):
+    """Footage that can be read in any selection, any number of times, also from several threads."""
+
+    numbers: np.ndarray  # int64, ascending
+    times: np.ndarray  # float64 seconds from the first frame, ascending
+
+    def __init__(self, name: str, label: str) -> None:
+        super().__init__(name, label)
+        self._damaged_numbers: set[int] = set()
+
+    def read(self, indices: Iterable[int] | np.ndarray) -> Generator[Frame, None, None]:
+        """The frames at ascending positions in `numbers`, leaving out those that are lost."""
+        with closing(self._rasters(np.unique(np.fromiter(indices, np.int64)))) as rasters:
+            for index, raster in rasters:
+                yield self._frame(int(self.numbers[index]), float(self.times[index]), raster)
+
+    @abstractmethod
+    def _rasters(self, indices: np.ndarray) -> Generator[tuple[int, Raster], None, None]:
+        """Decode the frames at these positions, calling `_note_damage` for each bad one."""
+
+    def _first_raster(self) -> Raster:
+        with closing(self._rasters(np.arange(len(self.numbers)))) as rasters:
+            for _, raster in rasters:
+                return raster
+        raise InputError(f"{self.label}: no frame can be decoded; it is damaged or not footage")
+
+    def _settle_format(self, stored: Format, first: Raster, scale: float) -> None:
+        """Complete the format with what only the pixels can tell."""
+        if len(self.numbers) < 2:
+            raise InputError(f"{self.label}: has only one frame; a background needs at least two")
+        self.format = self._scaled(stored, scale)
+        if stored.channels == 3 and not first.has_colour():
+            probes = self._probes(COLOUR_PROBES)
+            if not any(raster.has_colour() for raster in probes):
+                self.format = replace(self.format, channels=1)
+        if first.is_deep:
+            images = (raster.pixels(self.format, 1) for raster in self._probes(LEVEL_PROBES))
+            self.format = replace(self.format, levels=find_levels(images))
+
+    def _probes(self, count: int) -> Generator[Raster, None, None]:
+        indices = np.linspace(0, len(self.numbers) - 1, count).round().astype(np.int64)
+        found = False
+        for _, raster in self._rasters(np.unique(indices)):
+            found = True
+            yield raster
+        if not found:
+            yield self._first_raster()
+
+    def _note_damage(self, index: int) -> None:
+        self.damaged = True
+        self._damaged_numbers.add(int(self.numbers[index]))
+
+    @property
+    def warnings(self) -> list[str]:
+        numbers = sorted(self._damaged_numbers)
+        if not numbers:
+            return super().warnings
+        damage = f"{len(numbers)} of {len(self.numbers)} frames are damaged or unreadable"
+        return [*super().warnings, f"{self.label}: {damage}: {_describe_runs(numbers)}"]
+
+
+def _describe_runs(numbers: list[int], most: int = 5) -> str:
+    """Such as `3, 7-9`."""
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    texts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs[:most]]
+    return ", ".join(texts) + (" and more" if len(runs) > most else "")

@@ -1,0 +1,103 @@
+"""TIFF stacks."""
+
+import logging
+import math
+import threading
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from niidmsl_cli.errors import InputError
+from niidmsl_cli.media.images import ImageSequence
+from niidmsl_cli.media.limits import check_stored_size
+from niidmsl_cli.media.stills import as_samples
+
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+logging.getLogger("tifffile").propagate = False
+
+
+class TiffStack(ImageSequence):
+    """One frame per page, in any compression that imagecodecs decodes.
+
+    tifffile and its codecs raise all kinds of exception on damaged files, so all are caught.
+    """
+
+    def __init__(
+        self, name: str, path: Path, fps: float | None, first_frame: int, scale: float
+    ) -> None:
+        super().__init__(name, str(path))
+        self._lock = threading.Lock()
+        try:
+            self._file = tifffile.TiffFile(path, is_ome=False)
+        except Exception as error:
+            raise InputError(f"{path}: is damaged or not a TIFF file") from error
+        try:
+            self._open(first_frame + np.arange(self._count_frames()), fps, scale)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _count_frames(self) -> int:
+        try:
+            first = self._file.pages.first
+            self._pages = [
+                index for index, page in enumerate(self._file.pages) if not page.aspage().is_reduced
+            ]
+            imagej = self._file.imagej_metadata or {}
+            promised = int(imagej.get("images", 0))
+            axes = [axis for axis in ("channels", "slices", "frames") if imagej.get(axis, 1) > 1]
+            ends_cleanly = self._ends_cleanly()
+        except Exception as error:
+            raise InputError(f"{self.label}: is a damaged TIFF file") from error
+        check_stored_size(self.label, first.imagewidth, first.imagelength)
+        if len(axes) > 1:
+            raise InputError(
+                f"{self.label}: is a hyperstack of {' and '.join(axes)}; "
+                "save one channel and one slice as a stack"
+            )
+        # ImageJ describes only the first image of a stack past 4 GB; the others follow its data.
+        self._contiguous = len(self._pages) == 1 and promised > 1 and first.is_final
+        count = len(self._pages)
+        if self._contiguous:
+            stored = (self._file.filehandle.size - first.dataoffsets[0]) // first.nbytes
+            count = min(promised, stored)
+        if count < promised or not (ends_cleanly or self._contiguous):
+            self.damaged = True
+            self._warn("end", f"the file is cut short; everything after {count} frames is missing")
+        return count
+
+    def _ends_cleanly(self) -> bool:
+        """Whether the last page says that it is the last. tifffile only logs a broken chain."""
+        size = self._file.tiff.offsetsize
+        self._file.filehandle.seek(self._file.pages.next_page_offset or 0)
+        return self._file.filehandle.read(size) == bytes(size)
+
+    def _image(self, index: int) -> np.ndarray:
+        try:
+            with self._lock:
+                return as_samples(self._decode(index))
+        except Exception as error:
+            raise InputError(f"{self.label}: page {index} is damaged") from error
+
+    def _decode(self, index: int) -> np.ndarray:
+        page = self._file.pages[0 if self._contiguous else self._pages[index]].aspage()
+        check_stored_size(self.label, page.imagewidth, page.size // page.imagewidth // 4)
+        if self._contiguous:
+            assert page.dtype is not None
+            self._file.filehandle.seek(page.dataoffsets[0] + index * page.nbytes)
+            stored_type = self._file.byteorder + page.dtype.char
+            image = self._file.filehandle.read_array(stored_type, math.prod(page.shape))
+            image = image.reshape(page.shape)
+        else:
+            image = page.asarray(maxworkers=1)
+        if "S" in page.axes:
+            image = np.moveaxis(image, page.axes.index("S"), -1)
+        if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
+            return (page.colormap.T >> 8).astype(np.uint8)[image]
+        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and image.dtype.kind in "bu":
+            return ~image
+        return image.reshape(page.imagelength, page.imagewidth, -1)

@@ -1,0 +1,200 @@
+"""Live video from standard input or a URL."""
+
+import re
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import chain
+
+import av
+
+from niidmsl_cli.errors import InputError
+from niidmsl_cli.media.address import STANDARD_INPUT, public_address
+from niidmsl_cli.media.decoding import (
+    DECODER_OPTIONS,
+    SELF_CONTAINED_FORMATS,
+    UNTIMED_FORMATS,
+    FrameConverter,
+    video_stream,
+)
+from niidmsl_cli.media.frame import Frame
+from niidmsl_cli.media.levels import find_levels
+from niidmsl_cli.media.source import Footage
+from niidmsl_cli.media.timeline import packets
+
+SCHEMES = ("http", "https", "rtsp", "rtsps", "rtmp", "rtmps", "rtp", "srt", "tcp", "udp")
+# Not `file`: a playlist from the network must not name local files.
+NETWORK_PROTOCOLS = ",".join((*SCHEMES, "tls", "crypto", "httpproxy"))
+# Seconds. A live frame that has waited longer than this is skipped, so that results keep up.
+MAX_DELAY = 3.0
+# Seconds. Video that arrives this far ahead of the clock is a recording: it can wait its turn.
+RECORDING_LEAD = 5.0
+BUFFER_BYTES = 64 * 2**20
+BUFFER_PACKETS = 10_000
+
+
+class _Receiver(threading.Thread):
+    """Reads packets ahead. FFmpeg cannot be interrupted while it waits on a pipe; we can."""
+
+    stream: av.VideoStream
+    is_timed: bool
+
+    def __init__(self, address: str, label: str, timeout: float) -> None:
+        super().__init__(daemon=True)
+        self._address, self._label, self._timeout = address, label, timeout
+        self._changed = threading.Condition()
+        self._waiting: deque[tuple[av.Packet, float]] = deque()
+        self._bytes = 0
+        self._stopped = False
+        self.has_ended = False
+        self.is_recording = False
+        self.failure: str | None = None
+
+    def run(self) -> None:
+        try:
+            self._receive()
+        except InputError as error:
+            self.failure = str(error).removeprefix(f"{self._label}: ")
+        except av.ExitError:
+            self.failure = self._silence()
+        except av.FFmpegError as error:
+            self.failure = error.strerror  # The whole message would quote the URL.
+        finally:
+            with self._changed:
+                self.has_ended = True
+                self._changed.notify_all()
+
+    def take(self) -> tuple[av.Packet, float] | None:
+        """The next packet and when it arrived; None at the end, or after a silence."""
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._waiting or self.has_ended, self._timeout):
+                self.failure = self._silence()
+            if not self._waiting:
+                return None
+            self._bytes -= self._waiting[0][0].size
+            self._changed.notify_all()
+            return self._waiting.popleft()
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify_all()
+
+    def _silence(self) -> str:
+        return f"no video arrived for {self._timeout:g} s (--timeout)"
+
+    def _receive(self) -> None:
+        options = {"analyzeduration": "500000", "protocol_whitelist": NETWORK_PROTOCOLS}
+        address = self._address
+        if address == STANDARD_INPUT:
+            address = "pipe:0"
+            options["protocol_whitelist"] = "pipe"
+            options["format_whitelist"] = ",".join(SELF_CONTAINED_FORMATS)
+        elif address.startswith("rtsp"):
+            options["rtsp_flags"] = "prefer_tcp"
+        # The container closes when the last packet and the stream are let go.
+        container = av.open(
+            address,
+            options=DECODER_OPTIONS,
+            container_options=options,
+            metadata_errors="ignore",
+            timeout=self._timeout,
+        )
+        self.stream = video_stream(container, self._label, threads=1)
+        self.is_timed = container.format.name not in UNTIMED_FORMATS
+        period = 1 / float(self.stream.guessed_rate or 25)
+        started = time.monotonic()
+        for count, packet in enumerate(packets(container, self.stream)):
+            now = time.monotonic()
+            self.is_recording |= count * period > 2 * (now - started) + RECORDING_LEAD
+            with self._changed:
+                self._changed.wait_for(lambda: self._stopped or self._has_room())
+                if self._stopped:
+                    return
+                self._waiting.append((packet, now))
+                self._bytes += packet.size
+                self._changed.notify_all()
+
+    def _has_room(self) -> bool:
+        return self._bytes < BUFFER_BYTES and len(self._waiting) < BUFFER_PACKETS
+
+
+class LiveStream(Footage):
+    """Frames as they arrive, once. A stream that breaks off or falls silent ends as `damaged`."""
+
+    def __init__(
+        self, address: str, timeout: float, fps: float | None, first_frame: int, scale: float
+    ) -> None:
+        label = "standard input" if address == STANDARD_INPUT else public_address(address)
+        scheme, _, host = label.partition("://")
+        if address != STANDARD_INPUT and scheme not in SCHEMES:
+            raise InputError(f"{label}: a stream's URL starts with one of {', '.join(SCHEMES)}")
+        name = re.sub(r"\W+", "-", host).strip("-") or "stream"
+        super().__init__("stdin" if address == STANDARD_INPUT else name, label)
+        self._first_frame = first_frame
+        self._receiver = _Receiver(address, label, timeout)
+        self._receiver.start()
+        try:
+            self._begin(fps, scale)
+        except BaseException:
+            self.close()
+            raise
+
+    def _begin(self, fps: float | None, scale: float) -> None:
+        decoded = self._decode()
+        first = next(decoded, None)
+        if first is None:
+            raise InputError(f"{self.label}: {self._receiver.failure or 'holds no video frames'}")
+        self._decoded = chain([first], decoded)
+        stream = self._receiver.stream
+        stated = stream.guessed_rate or stream.average_rate
+        self._is_timed = fps is None and self._receiver.is_timed and first[0].pts is not None
+        rate = Fraction(stated) if self._is_timed and stated else self._given_or_assumed_rate(fps)
+        self._converter = FrameConverter(stream, first[0])
+        self.format = self._scaled(replace(self._converter.format, rate=rate), scale)
+        raster = self._converter.raster(first[0])
+        if raster.is_deep:
+            self.format = replace(self.format, levels=find_levels([raster.pixels(self.format, 1)]))
+
+    def close(self) -> None:
+        self._receiver.stop()
+
+    def frames(self) -> Iterator[Frame]:
+        period = 1 / float(self.format.rate)
+        clock, previous, skipped = -period, None, 0
+        for number, (frame, arrival) in enumerate(self._decoded, self._first_frame):
+            stamp = frame.time if self._is_timed else None
+            runs_on = stamp is not None and previous is not None and stamp > previous
+            clock += stamp - previous if runs_on else period  # type: ignore[operator]
+            previous = stamp
+            can_wait = self._receiver.is_recording or self._receiver.has_ended
+            if not can_wait and time.monotonic() - arrival > MAX_DELAY:
+                skipped += 1
+                self._warn("late", f"skipped {skipped} frames to keep up; --scale or --step helps")
+            else:
+                yield self._frame(number, clock, self._converter.raster(frame))
+        if self._receiver.failure:
+            self.damaged = True
+            self._warn("end", f"stopped after {clock + period:.1f} s: {self._receiver.failure}")
+
+    def _decode(self) -> Iterator[tuple[av.VideoFrame, float]]:
+        has_begun, damaged = False, 0
+        waited_since = time.monotonic()
+        for packet, arrival in chain(iter(self._receiver.take, None), [(None, waited_since)]):
+            if packet is None and not hasattr(self._receiver, "stream"):
+                return
+            try:
+                frames = self._receiver.stream.codec_context.decode(packet)
+                is_damaged = any(frame.is_corrupt for frame in frames)
+            except av.FFmpegError:
+                frames, is_damaged = [], True
+            # Joining a feed between two keyframes is not damage.
+            if is_damaged and has_begun:
+                self.damaged, damaged = True, damaged + 1
+                self._warn("damage", f"{damaged} frames arrived damaged")
+            for frame in frames:
+                has_begun = True
+                yield frame, arrival if packet else time.monotonic()

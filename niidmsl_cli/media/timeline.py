@@ -1,0 +1,153 @@
+"""Where and when every frame of a video file is, found without decoding any."""
+
+import threading
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from niidmsl_cli.media.decoding import UNTIMED_FORMATS
+
+# No codec holds back more frames than this, so a larger step back in time is a clock reset.
+MOST_REORDERED = 32
+NO_FRAME = -1
+
+_log_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Packets are in the order they are stored, frames in the order they are shown."""
+
+    frame_of_packet: np.ndarray  # NO_FRAME for a packet that is never shown.
+    keyframes: np.ndarray  # The packets that decoding can start from.
+    times: np.ndarray | None  # Of each frame; None when the file has no usable timestamps.
+    rate: Fraction | None
+    is_ordered: bool  # False when only the decoder knows which frame a packet holds.
+    is_broken: bool  # The container itself is cut short or damaged.
+    undecodable_start: int  # Frames before the first keyframe.
+
+    @property
+    def frames(self) -> int:
+        return int(self.frame_of_packet.max(initial=NO_FRAME)) + 1
+
+    def packets_needed(self, indices: np.ndarray) -> np.ndarray:
+        """Which packets lie between a wanted frame and the keyframe that it depends on."""
+        packets = np.flatnonzero(np.isin(self.frame_of_packet, indices))
+        starts = np.union1d([0], self.keyframes)
+        group = np.searchsorted(starts, packets, side="right") - 1
+        # In an open group of pictures, frames shown before the keyframe need the group before.
+        group -= (self.frame_of_packet[packets] < self.frame_of_packet[starts[group]]) & (group > 0)
+        edges = np.zeros(len(self.frame_of_packet) + 1, np.int64)
+        np.add.at(edges, starts[group], 1)
+        np.add.at(edges, packets + 1, -1)
+        return np.cumsum(edges[:-1]) > 0
+
+
+def packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+    """The packets that hold data. Video for Windows marks a delayed frame with a single byte."""
+    placeholder = 1 if stream.codec_context.name == "mpeg4" else 0
+    return (packet for packet in container.demux(stream) if packet.size > placeholder)
+
+
+def scan(container: InputContainer, stream: av.VideoStream) -> Timeline:
+    """Read through the file once. Headers are not trusted for the count or the rate."""
+    stamps, flags = array("d"), array("B")
+    is_broken = False
+    with _demuxer_errors() as errors:
+        try:
+            for packet in packets(container, stream):
+                stamp = packet.dts if packet.pts is None else packet.pts
+                stamps.append(np.nan if stamp is None else stamp)
+                flags.append(packet.is_keyframe + 2 * packet.is_discard)
+                is_broken |= packet.is_corrupt
+        except av.FFmpegError:
+            is_broken = True
+    kind = container.format.name
+    is_broken |= any(level <= av.logging.ERROR and name == kind for level, name, _ in errors)
+    is_broken |= _is_cut_short(container, stream)
+
+    keyframes = np.flatnonzero(np.array(flags) & 1)
+    start = int(keyframes[0]) if len(keyframes) else 0
+    shown = start + np.flatnonzero(np.array(flags[start:]) < 2)
+    ticks = None if kind in UNTIMED_FORMATS else _mend(np.array(stamps)[shown])
+    frame_of_packet = np.full(len(stamps), NO_FRAME, np.int64)
+    order = np.arange(len(shown)) if ticks is None else np.argsort(ticks, kind="stable")
+    frame_of_packet[shown[order]] = np.arange(len(shown))
+    # Where a codec reorders frames but the stamps do not, they are the times of decoding.
+    stamps_reorder = kind != "avi" and bool(np.any(np.diff(order) < 0))
+    is_ordered = stamps_reorder or not stream.codec_context.has_b_frames
+    times, rate = None, None
+    if ticks is not None and stream.time_base:
+        times = _spread_repeats(ticks[order] - ticks.min()) * float(stream.time_base)
+        rate = _rate(times, stream)
+    return Timeline(frame_of_packet, keyframes, times, rate, is_ordered, is_broken, start)
+
+
+@contextmanager
+def _demuxer_errors() -> Iterator[list[tuple[int, str, str]]]:
+    """Collect FFmpeg's log, which is the only place where some demuxers mention damage."""
+    with _log_lock:
+        level, skipping = av.logging.get_level(), av.logging.get_skip_repeated()
+        av.logging.set_level(av.logging.ERROR)
+        av.logging.set_skip_repeated(False)
+        try:
+            with av.logging.Capture(local=False), av.logging.Capture() as lines:
+                yield lines
+        finally:
+            av.logging.set_level(level)
+            av.logging.set_skip_repeated(skipping)
+
+
+def _is_cut_short(container: InputContainer, stream: av.VideoStream) -> bool:
+    """Whether the file ends before the data that its index points to."""
+    entries = stream.index_entries
+    if not len(entries):
+        return False
+    last = entries[len(entries) - 1]
+    return last.pos + last.size > (container.size or 0)
+
+
+def _mend(stamps: np.ndarray) -> np.ndarray | None:
+    """Fill in missing stamps and carry the clock on across resets, as in joined recordings."""
+    known = np.flatnonzero(~np.isnan(stamps))
+    distinct = np.unique(stamps[known])
+    if len(distinct) < 2:
+        return None
+    period = np.median(np.diff(distinct))
+    positions = np.arange(len(stamps))
+    last_known = known[np.maximum(np.searchsorted(known, positions, side="right") - 1, 0)]
+    stamps = stamps[last_known] + (positions - last_known) * period
+    steps_back = np.flatnonzero(np.diff(stamps) < 0) + 1
+    latest, done, shift = -np.inf, 0, 0.0
+    for position in steps_back.tolist():
+        stamps[done:position] += shift
+        latest, done = max(latest, stamps[done:position].max()), position
+        recent = stamps[max(position - MOST_REORDERED, 0) : position]
+        if stamps[position] + shift <= recent.min():
+            shift = latest + period - stamps[position]
+    stamps[done:] += shift
+    return stamps
+
+
+def _spread_repeats(ticks: np.ndarray) -> np.ndarray:
+    """Frames that share a stamp share the time until the next one."""
+    distinct, firsts = np.unique(ticks, return_index=True)
+    if len(distinct) == len(ticks):
+        return ticks
+    end = distinct[-1] + np.median(np.diff(distinct))
+    return np.interp(np.arange(len(ticks)), [*firsts, len(ticks)], [*distinct, end])
+
+
+def _rate(times: np.ndarray, stream: av.VideoStream) -> Fraction:
+    """The mean rate, in the header's exact form (30000/1001) when the two agree."""
+    mean = (len(times) - 1) / times[-1]
+    for stated in (stream.guessed_rate, stream.average_rate):
+        if stated and abs(stated / mean - 1) < 0.01 + 2 / max(len(times), 100):
+            return Fraction(stated)
+    return Fraction(mean).limit_denominator(1001) or Fraction(1, 1001)

@@ -1,0 +1,120 @@
+"""Writing pictures as video. FFmpeg is imported when the first writer opens."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from niidmsl_cli.errors import OutputError
+from niidmsl_cli.media.format import Format, Picture
+from niidmsl_cli.media.resample import pad_to_multiple
+
+if TYPE_CHECKING:
+    import av
+
+# Exact for all the usual frame rates, those of NTSC included.
+TIME_BASE = Fraction(1, 120_000)
+X264_OPTIONS = {"preset": "ultrafast", "crf": "20"}
+LIVE_X264_OPTIONS = {"tune": "zerolatency"}
+# Written in pieces of a second, so that a recording plays even after a kill.
+LIVE_MP4_OPTIONS = {
+    "movflags": "empty_moov+default_base_moof",
+    "frag_duration": "1000000",
+    "flush_packets": "1",
+}
+
+
+class TimedWriter(ABC):
+    """A video whose first frame is at time zero.
+
+    The last frame lasts `1 / format.rate`, so divide the rate by the step between written frames.
+    """
+
+    def __init__(self, format: Format, time_base: Fraction) -> None:
+        self._ticks_per_second = float(1 / time_base)
+        self._period = max(round(1 / (format.rate * time_base)), 1)
+        self._start: float | None = None
+        self._last_stamp = -1
+        self._is_open = True
+
+    def close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            self._finish()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *details: object) -> None:
+        # After Ctrl-C the file is still finished; a second failure must not hide the first.
+        with suppress(*([OutputError] if failure else [])):
+            self.close()
+
+    @abstractmethod
+    def _finish(self) -> None: ...
+
+    def _stamp(self, time: float) -> int:
+        if self._start is None:
+            self._start = time
+        stamp = round((time - self._start) * self._ticks_per_second)
+        self._last_stamp = max(stamp, self._last_stamp + 1)
+        return self._last_stamp
+
+
+class VideoWriter(TimedWriter):
+    """H.264 in MP4 as browsers play it. An odd side gains a copy of its last row or column."""
+
+    def __init__(self, path: Path, format: Format, *, live: bool = False) -> None:
+        import av
+
+        super().__init__(format, TIME_BASE)
+        self._path = path
+        mp4_options = LIVE_MP4_OPTIONS if live else {}
+        self._container = av.open(f"file:{path}", "w", "mp4", container_options=mp4_options)
+        options = {**X264_OPTIONS, **(LIVE_X264_OPTIONS if live else {})}
+        self._video = self._container.add_stream("libx264", format.rate, options)
+        encoder = self._video.codec_context
+        encoder.width = format.width + format.width % 2
+        encoder.height = format.height + format.height % 2
+        encoder.pix_fmt = "yuv420p"
+        encoder.thread_count = 1
+        encoder.time_base = self._video.time_base = TIME_BASE
+        encoder.sample_aspect_ratio = format.pixel_aspect
+        encoder.colorspace = format.matrix
+        encoder.color_range = 2 if format.full_range else 1
+        encoder.color_primaries = format.primaries
+        encoder.color_trc = format.transfer
+
+    def write(self, picture: Picture, time: float) -> None:
+        import av
+
+        planes = (pad_to_multiple(picture.y, 2), picture.u, picture.v)
+        frame = av.VideoFrame.from_dlpack(
+            tuple(np.require(plane, requirements="W") for plane in planes), "yuv420p"
+        )
+        frame.pts, frame.time_base = self._stamp(time), TIME_BASE
+        with self._writing():
+            self._encode(frame)
+
+    def _finish(self) -> None:
+        with self._writing(), self._container:
+            if self._start is not None:
+                self._encode(None)
+
+    def _encode(self, frame: "av.VideoFrame | None") -> None:
+        for packet in self._video.encode(frame):
+            packet.duration = self._period
+            self._container.mux_one(packet)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        import av
+
+        try:
+            yield
+        except av.FFmpegError as error:
+            raise OutputError(f"cannot write {self._path}: {error.strerror}") from error
