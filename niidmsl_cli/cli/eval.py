@@ -1,0 +1,65 @@
+"""`niidmsl eval`: score any tool's masks."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from niidmsl_cli.cli.console import console, print_json
+from niidmsl_cli.cli.options import PATH, console_options
+from niidmsl_cli.settings import parse_settings
+
+_METRIC_LABELS = {
+    "f_measure": "F-measure",
+    "precision": "Precision",
+    "recall": "Recall",
+    "specificity": "Specificity",
+    "fpr": "False positive rate",
+    "fnr": "False negative rate",
+    "pwc": "Wrong pixels, %",
+}
+
+
+@click.command("eval")
+@click.argument("masks", type=PATH)
+@click.option("--truth", type=PATH, metavar="PATH", required=True, help="The ground truth.")
+@click.option("--first-frame", metavar="N", help="Number of a mask or truth video's first frame.")
+@click.option("--step", metavar="N", help="The mask video holds every Nth frame.")
+@click.option("--scale", metavar="F", help="The masks are this fraction of the truth's size.")
+@click.option("--roi", type=PATH, metavar="FILE", help="Score only a mask image or JSON polygons.")
+@console_options
+def command(
+    masks: Path,
+    truth: Path,
+    roi: Path | None,
+    as_json: bool,
+    quiet: bool,
+    verbose: bool,
+    **options: str | None,
+) -> None:
+    """Score any tool's masks against ground truth.
+
+    MASKS is a folder of numbered images, or a lossless video such as masks.mkv.
+    """
+    chosen = parse_settings({name: value for name, value in options.items() if value is not None})
+    from niidmsl_cli.scoring import evaluate
+
+    with console(quiet, verbose) as progress:
+        scores = evaluate(masks, truth, roi=roi, progress=progress, **chosen).scores()
+    if as_json:
+        print_json(scores)
+    else:
+        _print_table(scores)
+
+
+def _print_table(scores: dict[str, Any]) -> None:
+    rows = {
+        label: "undefined" if scores[name] is None else f"{scores[name]:.4f}"
+        for name, label in _METRIC_LABELS.items()
+    }
+    counts = (f"{scores[name]:,}" for name in ("tp", "fp", "fn", "tn"))
+    rows["TP / FP / FN / TN"] = " / ".join(counts)
+    rows["Frames scored"] = f"{scores['frames']:,}"
+    rows["Truth convention"] = scores["convention"]
+    for label, value in rows.items():
+        click.echo(f"{label:<21}{value}")

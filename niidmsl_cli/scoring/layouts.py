@@ -1,0 +1,73 @@
+"""Where data sets keep their masks."""
+
+import re
+from pathlib import Path
+
+import cv2
+
+from niidmsl_cli.errors import InputError
+from niidmsl_cli.media import listing
+from niidmsl_cli.scoring.series import MaskFiles, MaskSeries, MaskVideo
+
+_TRUTH_FOLDER = re.compile(r"ground[ _-]?truth|truth|gt", re.IGNORECASE)
+_CLIP_SUFFIXES = listing.VIDEO_SUFFIXES | listing.TIFF_SUFFIXES
+
+
+def is_truth_folder(path: Path) -> bool:
+    return bool(_TRUTH_FOLDER.fullmatch(path.absolute().name)) and path.is_dir()
+
+
+def truth_subfolder(folder: Path) -> Path | None:
+    """The `groundtruth/`, `truth/` or `gt/` inside a folder."""
+    return next(filter(is_truth_folder, sorted(folder.glob("[GgTt]*"))), None)
+
+
+def sidecar(truth: Path, name: str) -> Path | None:
+    """A file such as ROI.bmp, spelt in any case, in the sequence folder that holds the truth."""
+    folder = truth if truth.is_dir() else truth.parent
+    if is_truth_folder(folder):
+        folder = folder.parent if folder.name else folder.absolute().parent
+    files = listing.list_files(folder, frozenset({Path(name).suffix}))
+    return next((folder / file for file in files if file.lower() == name.lower()), None)
+
+
+def open_masks(path: Path, first_frame: int = 0, step: int = 1) -> MaskSeries:
+    """A folder of numbered masks, one numbered mask, or a file of many frames.
+
+    Only the frames of such a file are numbered by `first_frame` and `step`.
+    """
+    if path.is_dir():
+        return _numbered(path, _mask_names(path))
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    suffix = path.suffix.lower()
+    is_stack = suffix in listing.TIFF_SUFFIXES and cv2.imcount(str(path)) > 1
+    if is_stack or suffix not in listing.IMAGE_SUFFIXES:
+        return MaskVideo(path, first_frame, step)
+    return _numbered(path.parent, [path.name])
+
+
+def _mask_names(folder: Path) -> list[str]:
+    groups = listing.image_groups(folder)
+    groups = [names for names in groups if listing.is_truth_name(names[0])] or groups
+    if len(groups) > 1:
+        raise InputError(
+            f"{folder}: {groups[0][0]} and {groups[1][0]} belong to different sets of masks; "
+            "give each set a folder of its own"
+        )
+    if groups:
+        return groups[0]
+    clips = sorted(
+        listing.list_files(folder, _CLIP_SUFFIXES), key=listing.is_truth_name, reverse=True
+    )
+    remedy = f"; for masks in a video, name the file, such as {folder / clips[0]}" if clips else ""
+    raise InputError(f"{folder}: holds no numbered masks, such as gt000123.png{remedy}")
+
+
+def _numbered(folder: Path, names: list[str]) -> MaskFiles:
+    series = listing.order_series(folder, names)
+    if series.numbers is None:
+        raise InputError(
+            f"{folder / names[0]}: put the frame's number in the name, as in gt000123.png"
+        )
+    return MaskFiles(folder, dict(zip(series.numbers, series.names, strict=True)))

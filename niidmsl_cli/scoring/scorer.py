@@ -1,0 +1,78 @@
+"""Accumulate one camera's scores frame by frame."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from niidmsl_cli.scoring.counts import METRICS, Counts
+from niidmsl_cli.scoring.truth import Truth
+
+LEVELS = 256
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Scores of the masks `residual >= threshold`, at each residual level that occurs."""
+
+    thresholds: np.ndarray
+    precision: np.ndarray
+    recall: np.ndarray
+    f_measure: np.ndarray
+
+
+class Scorer:
+    """Sums counts over a video. Frames may come in any order, from one thread at a time."""
+
+    def __init__(self, truth: Truth) -> None:
+        self.truth = truth
+        self.per_frame: dict[int, Counts] = {}
+        # The residual's histograms stand for every threshold at once.
+        self._foreground_levels = np.zeros(LEVELS, np.int64)
+        self._background_levels = np.zeros(LEVELS, np.int64)
+
+    def update(self, number: int, mask: np.ndarray, residual: np.ndarray | None = None) -> Counts:
+        """Score one annotated frame. `residual` (uint8) feeds the curve and its best threshold."""
+        foreground, scored = self.truth.labels(number)
+        counts = self.per_frame[number] = Counts.of(mask, foreground, scored)
+        if residual is not None:
+            self._foreground_levels += _histogram(residual, foreground)
+            self._background_levels += _histogram(residual, scored ^ foreground)
+        return counts
+
+    def curve(self) -> Curve | None:
+        """The precision-recall curve; None without residuals or without true foreground."""
+        positives = self._foreground_levels.sum()
+        if not positives:
+            return None
+        thresholds = np.flatnonzero(self._foreground_levels + self._background_levels)
+        hits = _at_least(self._foreground_levels)[thresholds]
+        found = hits + _at_least(self._background_levels)[thresholds]
+        return Curve(thresholds, hits / found, hits / positives, 2 * hits / (found + positives))
+
+    def scores(self) -> dict[str, Any]:
+        """The `scores` object of report.json."""
+        total = sum(self.per_frame.values(), Counts())
+        best_f_measure = best_threshold = None
+        if curve := self.curve():
+            best = curve.f_measure.argmax()
+            best_f_measure = float(curve.f_measure[best])
+            best_threshold = int(curve.thresholds[best])
+        return {
+            "frames": len(self.per_frame),
+            "convention": self.truth.convention,
+            **asdict(total),
+            **{name: getattr(total, name) for name in METRICS},
+            "best_threshold_f_measure": best_f_measure,
+            "best_threshold": best_threshold,
+        }
+
+
+def _histogram(values: np.ndarray, where: np.ndarray) -> np.ndarray:
+    counts = cv2.calcHist([values], [0], where.view(np.uint8), [LEVELS], [0, LEVELS])
+    return counts.ravel().astype(np.int64)
+
+
+def _at_least(histogram: np.ndarray) -> np.ndarray:
+    return histogram[::-1].cumsum()[::-1]

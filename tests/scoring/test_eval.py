@@ -1,0 +1,99 @@
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from niidmsl_cli.cli.main import run
+from tests.scoring.files import bar, photograph, save, save_bars, save_video
+
+DATA = Path(__file__).parents[3] / "shared" / "data"
+
+
+@pytest.fixture
+def truth(tmp_path):
+    return save_bars(tmp_path / "truth", "gt{:06}.png", range(1, 11))
+
+
+@pytest.fixture
+def scores_of(capsys):
+    def evaluate(masks, truth, *options):
+        assert run(["eval", str(masks), "--truth", str(truth), "--json", *options]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return evaluate
+
+
+def test_folder_of_masks_with_opencv_shadows(tmp_path, truth, scores_of):
+    for number in range(1, 11):
+        mask = bar(number + 1)
+        mask[12:] = 127
+        save(tmp_path / "masks" / f"bin{number:06}.png", mask)
+    scores = scores_of(tmp_path / "masks", truth)
+    assert [scores[key] for key in ("frames", "tp", "fp", "fn")] == [10, 260, 40, 0]
+    assert scores["f_measure"] == pytest.approx(520 / 560)
+    assert scores["best_threshold_f_measure"] is None
+
+
+def test_table(truth, capsys):
+    assert run(["eval", str(truth), "--truth", str(truth)]) == 0
+    assert capsys.readouterr().out.split()[:2] == ["F-measure", "1.0000"]
+
+
+def test_mask_video_needs_the_truths_numbering(tmp_path, truth, scores_of, capsys):
+    masks = save_video(tmp_path / "other.mkv", map(bar, range(1, 11)))
+    assert run(["eval", str(masks), "--truth", str(truth)]) == 1
+    assert "--first-frame 1" in capsys.readouterr().err
+    assert scores_of(masks, truth, "--first-frame", "1")["f_measure"] == 1
+
+
+def test_mask_video_with_a_step(tmp_path, truth, scores_of):
+    masks = save_video(tmp_path / "other.mkv", map(bar, (2, 5, 8)))
+    scores = scores_of(masks, truth, "--first-frame", "2", "--step", "3")
+    assert (scores["frames"], scores["f_measure"]) == (3, 1)
+
+
+def test_scale_and_roi(tmp_path, truth, scores_of):
+    save(tmp_path / "small" / "7.png", bar(7)[::2, ::2])
+    roi = save(tmp_path / "roi.png", bar(3))
+    scores = scores_of(tmp_path / "small", truth, "--scale", "0.5", "--roi", str(roi))
+    assert [scores[key] for key in ("tp", "fp", "fn", "tn")] == [4, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("images", "message"),
+    [
+        ([photograph()], "a picture, not a mask"),
+        ([bar(1), bar(2)[:12]], "2.png: is not the size of the first mask"),
+        ([], "no such file or folder"),
+    ],
+)
+def test_unusable_masks_get_one_line(tmp_path, truth, capsys, images, message):
+    for number, image in enumerate(images, 1):
+        save(tmp_path / "masks" / f"{number}.png", image)
+    assert run(["eval", str(tmp_path / "masks"), "--truth", str(truth), "-q"]) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert message in line
+
+
+@pytest.mark.skipif(not DATA.is_dir(), reason="needs the research footage")
+@pytest.mark.parametrize(
+    ("sequence", "pattern", "unscored", "convention"),
+    [
+        ("cdnet/traffic", "groundtruth/*", (85, 170), "cdnet"),
+        ("ucsd/peds", "groundtruth/*", (), "binary"),
+        ("wallflower/Bootstrap", "hand*", (), "binary"),
+    ],
+)
+def test_real_truth_against_full_masks(
+    tmp_path, scores_of, sequence, pattern, unscored, convention
+):
+    positives = negatives = 0
+    for path in (DATA / sequence).glob(pattern):
+        labels = cv2.imread(str(path)).max(axis=2)
+        save(tmp_path / f"{path.stem}.png", np.full_like(labels, 255))
+        values = labels[~np.isin(labels, unscored)]
+        positives, negatives = positives + (values > 127).sum(), negatives + (values < 128).sum()
+    scores = scores_of(tmp_path, DATA / sequence)
+    assert (scores["tp"], scores["fp"], scores["convention"]) == (positives, negatives, convention)
