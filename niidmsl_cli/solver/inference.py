@@ -10,18 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from niidmsl_cli.errors import InputError
+from niidmsl_cli.solver.histogram import Histogram
 from niidmsl_cli.solver.kernels import BINS, Doubles
 from niidmsl_cli.solver.mixture import Mixture
-from niidmsl_cli.solver.noise import NOISE_MODELS
-from niidmsl_cli.solver.start import common_scale, principal_start, whitened
+from niidmsl_cli.solver.noise import NOISE_MODELS, Noise
+from niidmsl_cli.solver.start import common_scale, ease_in, grown_start, whitened
 from niidmsl_cli.solver.subspace import Subspace
 
 MOST_ITERATIONS = 500
-TOLERANCE = 1e-6
+TOLERANCE = 1e-5
 # Residuals smaller than a millionth of the scale are float32 rounding.
 LEAST_VARIANCE = 1e-12
 # The weight of every entry when the bases are first fitted to the starting coefficients.
 START_PRECISION = 1e3
+# Iterations between the steps by which the default start grows.
+START_ITERATIONS = 6
+# Data this short is fitted with and without `ease_in`, and the higher bound wins.
+FEW_ROWS_PER_RANK = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +46,16 @@ class Fit:
     @property
     def iterations(self) -> int:
         return len(self.bounds)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    noise: Callable[[Histogram, float], Noise]
+    floor: float  # the least variance, at the solver's scale
+    iterations: int
+    tolerance: float
+    prune: bool
+    progress: Callable[[int, int], None]
 
 
 def fit(
@@ -64,39 +79,68 @@ def fit(
     With `prune`, `rank` is a ceiling and components that ARD switches off are dropped.
     `progress` is told the iterations done and the most there can be.
     """
-    iterations = iterations or MOST_ITERATIONS
+    if any(view.ndim != 2 or view.shape[1] != views[0].shape[1] for view in views):
+        raise ValueError("views must be matrices with the same number of columns")
+    if start is not None and start.shape != (rank, views[0].shape[1]):
+        raise ValueError("start must have shape (rank, samples)")
     random = np.random.default_rng(seed)
+
+    def refit(sample: list[Doubles], start: Doubles) -> tuple[list[Doubles], Doubles]:
+        # One loss for all: at too low a rank, a mixture would fit one view and ignore the rest.
+        rough = fit(
+            sample, len(start), noise="cauchy", iterations=START_ITERATIONS, step=step, start=start
+        )
+        return rough.bases, rough.coefficients
+
+    first = whitened(grown_start(views, rank, random, refit) if start is None else start, random)
     scale = common_scale(views)
-    if start is None:
-        start = principal_start(views, scale, rank, random)
-    if any(view.shape[1] != start.shape[1] for view in views) or len(start) != rank:
-        raise ValueError("views and start must share their columns, and start must have rank rows")
-
+    plan = _Plan(
+        noise=NOISE_MODELS[noise],
+        floor=max((step / scale) ** 2 / 12, LEAST_VARIANCE),
+        iterations=iterations or MOST_ITERATIONS,
+        tolerance=tolerance,
+        prune=prune,
+        progress=progress or (lambda done, most: None),
+    )
+    short = start is None and sum(map(len, views)) < FEW_ROWS_PER_RANK * rank
     with ThreadPoolExecutor(threads) as pool:
-        subspace = Subspace(views, scale, whitened(start, random), pool.map if threads > 1 else map)
-        flat = np.full((len(views), BINS), START_PRECISION)
-        subspace.sweep(flat, coefficients=False)
-        residuals = subspace.sweep(flat, bases=False, coefficients=False)
-        entries = residuals.counts.sum()
-        if not entries:
-            raise InputError("Every entry is missing, so there is nothing to fit.")
-        model = NOISE_MODELS[noise](residuals, max((step / scale) ** 2 / 12, LEAST_VARIANCE))
-        model.update(residuals)
+        fits = [
+            _infer(Subspace(views, scale, first, pool.map if threads > 1 else map), plan, eased)
+            for eased in ((False, True) if short else (False,))
+        ]
+    return max(fits, key=lambda one: one.bounds[-1])
 
-        bounds: list[float] = []
-        converged = False
-        while len(bounds) < iterations and not converged:
-            # A sweep reports the residuals of the factors it was given, so the bound is theirs.
-            bound = subspace.bound() - entries * math.log(scale)
-            residuals = subspace.sweep(model.table())
-            model.update(residuals)
-            bounds.append(bound + model.bound(residuals))
-            pruned = prune and subspace.prune()
-            converged = len(bounds) > 1 and abs(bounds[-1] - bounds[-2]) < tolerance * entries
-            if converged or len(bounds) == iterations:
-                converged &= not (model.simplify(residuals) or pruned)
-            if progress:
-                progress(len(bounds), iterations)
 
-    bases = [basis.means() * scale for basis in subspace.bases]
-    return Fit(bases, subspace.coefficients.means().T, model.mixtures(scale), bounds, converged)
+def _infer(subspace: Subspace, plan: _Plan, eased: bool) -> Fit:
+    flat = np.full((len(subspace.bases), BINS), START_PRECISION)
+    subspace.sweep(flat, coefficients=False)
+    residuals = subspace.sweep(flat, bases=False, coefficients=False)
+    entries = residuals.counts.sum()
+    if not entries:
+        raise InputError("Every entry is missing, so there is nothing to fit.")
+    if eased:
+        residuals = ease_in(subspace, residuals, plan.floor)
+    noise = plan.noise(residuals, plan.floor)
+    noise.update(residuals)
+
+    bounds: list[float] = []
+    converged = False
+    while len(bounds) < plan.iterations and not converged:
+        # A sweep reports the residuals of the factors it was given, so the bound is theirs.
+        bound = subspace.bound() - entries * math.log(subspace.scale)
+        residuals = subspace.sweep(noise.table())
+        noise.update(residuals)
+        bounds.append(bound + noise.bound(residuals))
+        pruned = plan.prune and subspace.prune()
+        converged = len(bounds) > 1 and abs(bounds[-1] - bounds[-2]) < plan.tolerance * entries
+        if converged or len(bounds) == plan.iterations:
+            converged &= not (noise.simplify(residuals) or pruned)
+        plan.progress(len(bounds), plan.iterations)
+
+    return Fit(
+        bases=[basis.means() * subspace.scale for basis in subspace.bases],
+        coefficients=subspace.coefficients.means().T,
+        noise=noise.mixtures(subspace.scale),
+        bounds=bounds,
+        converged=bool(converged),
+    )

@@ -1,16 +1,25 @@
 """The scale of the data, and the coefficients that a fit starts from."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from niidmsl_cli.solver.kernels import Doubles
+from niidmsl_cli.solver.histogram import Histogram
+from niidmsl_cli.solver.kernels import BIN_CENTRES, Doubles
+from niidmsl_cli.solver.subspace import Subspace
 
 SCALE_ENTRIES = 4096
-START_ROWS = 3000
+# The start sees about this many entries, and at least this many rows for each component.
+START_ENTRIES = 600_000
+START_ROWS_PER_RANK = 40
+# Residuals are clipped at this many times their typical size: about 2 sigma for Gaussian noise.
+CLIP = 1.7
+# Enough sweeps for variances 100 times apart to separate, under tails too light to take sides.
+EASE_SWEEPS = 60
+EASE_DEGREES = 8
 
 
 def common_scale(views: Sequence[NDArray[Any]]) -> float:
@@ -32,17 +41,62 @@ def whitened(coefficients: NDArray[Any], random: np.random.Generator) -> Doubles
     return np.vstack([rows, random.standard_normal((rank - len(rows), samples))])
 
 
-def principal_start(
-    views: Sequence[NDArray[Any]], scale: float, rank: int, random: np.random.Generator
+def _leading_directions(matrix: Doubles, count: int, random: np.random.Generator) -> Doubles:
+    """The first right singular vectors, by subspace iteration; random past the matrix's rank."""
+    directions = random.standard_normal((matrix.shape[1], count + 8))
+    for _ in range(3):
+        directions = np.linalg.qr(matrix.T @ (matrix @ directions))[0]
+    leading = np.linalg.svd(matrix @ directions, full_matrices=False)[2] @ directions.T
+    return np.vstack([leading, random.standard_normal((count, matrix.shape[1]))])[:count]
+
+
+def grown_start(
+    views: Sequence[NDArray[Any]],
+    rank: int,
+    random: np.random.Generator,
+    refit: Callable[[list[Doubles], Doubles], tuple[list[Doubles], Doubles]],
 ) -> Doubles:
-    share = min(1.0, START_ROWS / sum(len(view) for view in views))
-    rows = [
+    """Coefficients (rank, samples), grown a few directions at a time on a sample of the rows.
+
+    Plain PCA spends directions on the largest outliers, and the fit never gives them back. Here
+    each new direction comes from clipped residuals, so it is one that many entries agree on.
+    `refit` turns the sample and a start into robust bases and coefficients.
+    """
+    samples = views[0].shape[1]
+    wanted = max(START_ENTRIES / samples, START_ROWS_PER_RANK * rank)
+    share = min(1.0, wanted / sum(len(view) for view in views))
+    parts = [
         view[np.sort(random.choice(len(view), math.ceil(share * len(view)), replace=False))]
         for view in views
     ]
-    sample = np.nan_to_num(np.concatenate(rows, dtype=np.float64) / scale)
-    directions = random.standard_normal((sample.shape[1], rank + 8))
-    for _ in range(3):
-        directions = np.linalg.qr(sample.T @ (sample @ directions))[0]
-    principal = np.linalg.svd(sample @ directions, full_matrices=False)[2] @ directions.T
-    return np.vstack([principal, random.standard_normal((rank, sample.shape[1]))])[:rank]
+    residuals = sample = np.concatenate(parts, dtype=np.float64)
+    start = np.empty((0, samples))
+    while len(start) < rank:
+        limit = CLIP * common_scale([residuals])
+        clipped = np.nan_to_num(np.clip(residuals, -limit, limit) / limit)
+        known = np.linalg.qr(start.T)[0]
+        clipped -= clipped @ known @ known.T
+        count = min(max(1, len(start) // 2), rank - len(start))
+        start = np.vstack([start, _leading_directions(clipped, count, random)])
+        bases, start = refit(parts, start)
+        residuals = sample - np.concatenate(bases) @ start
+    return start
+
+
+def ease_in(subspace: Subspace, residuals: Histogram, floor: float) -> Histogram:
+    """Sweep under a mild Student's t for each view, to learn first which views are precise.
+
+    When a sample has only a few entries and two disagree, a mixture calls one of them an outlier
+    and never reconsiders, even if it was the better view's.
+    """
+    entries = np.maximum(residuals.counts.sum(1, keepdims=True), 1)
+    widths = np.full(entries.shape, max(residuals.quantile(0.5), floor))
+
+    def weights(squares: Doubles) -> Doubles:
+        return (EASE_DEGREES + 1) / (EASE_DEGREES * widths + squares)
+
+    for _ in range(EASE_SWEEPS):
+        residuals = subspace.sweep(weights(BIN_CENTRES))
+        widths *= (weights(residuals.squares) * residuals.sums).sum(1, keepdims=True) / entries
+        np.maximum(widths, floor, out=widths)
+    return residuals

@@ -42,7 +42,7 @@ class Subspace:
         run: Callable[..., Iterator[Any]],
     ) -> None:
         """`run` is `map`, or a thread pool's."""
-        self._run = run
+        self._run, self.scale = run, scale
         heights, samples = [len(view) for view in views], start.shape[1]
         self.bases = [Factor(np.zeros((len(start), height))) for height in heights]
         for basis in self.bases:
