@@ -19,3 +19,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+.PHONY: samples
+samples: $(READY)
+	$(BIN)/python -m sample_videos.generator

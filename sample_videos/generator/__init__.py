@@ -1,0 +1,1 @@
+"""Render the sample videos and their truth: `python -m sample_videos.generator`."""
