@@ -3,8 +3,6 @@
 LLVM vectorises an inner loop by itself but keeps its running sums in memory, which makes the
 small matrix products of a sweep several times slower. It splits these wide values into whatever
 registers the processor has.
-
-Numba's cache does not notice edits to this file: touch kernels.py after changing it.
 """
 
 from typing import Any
@@ -12,7 +10,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.core.extending import intrinsic, models, register_model
 
 LANES = 64
 
