@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from niidmsl_cli import values
 from niidmsl_cli.errors import UsageError
@@ -94,8 +94,8 @@ class Settings:
             raise UsageError("--paper needs a number for --rank, such as --rank 3")
         if self.paper and self.background:
             raise UsageError("--paper learns from the footage alone; leave out --background")
-        start: Any = self.start
-        if start is not None and type(start) is type(self.end) and start > self.end:
+        start, end = cast(Any, (self.start, self.end))
+        if start is not None and type(start) is type(end) and start > end:
             raise UsageError("--start comes after --end")
 
     def updated(self, changes: Mapping[str, Any]) -> "Settings":

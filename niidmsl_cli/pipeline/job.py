@@ -10,17 +10,22 @@ from niidmsl_cli.settings import MAX_CAMERAS, Settings
 if TYPE_CHECKING:
     import numpy as np
 
-STANDARD_INPUT = "-"
+REPORT_FILE = "report.json"  # written last: its presence says that a job is finished
+JOB_FILES = {"report": "report.html", "events": "events.csv", "model": "model.npz"}
 
 # A file or folder, frames in memory, or (as text) standard input or a stream's URL.
-Footage: TypeAlias = "Path | np.ndarray | str"
+Input: TypeAlias = "Path | np.ndarray | str"
+
+
+def default_out(name: str) -> Path:
+    return Path(f"{name}_niidmsl")
 
 
 @dataclass(frozen=True)
 class Job:
     """One scene: a single camera, or several that are fitted together."""
 
-    inputs: tuple[Footage, ...]
+    inputs: tuple[Input, ...]
     out: Path | None = None  # None: named after the first input, in the working directory
     settings: Settings = field(default_factory=Settings)
     truths: tuple[Path, ...] = ()  # none, or one for each camera
@@ -43,6 +48,13 @@ class Job:
                     f"give {option} once per camera, in the cameras' order: "
                     f"got {len(given)} for {count} camera{'s' * (count > 1)}"
                 )
+        streams = [given for given in self.inputs if isinstance(given, str)]
+        if streams and self.model is None:
+            raise UsageError("a live stream needs a saved model: see `niidmsl apply`")
+        if streams and self.truths:
+            raise UsageError("--truth cannot score a live stream; use `niidmsl eval` on its masks")
+        if streams.count("-") > 1:
+            raise UsageError("standard input can be given only once")
 
     def input_paths(self) -> list[Path]:
         """Every file and folder that the job reads."""

@@ -13,9 +13,9 @@ from typing import IO
 
 from niidmsl_cli.errors import OutputError
 from niidmsl_cli.pipeline.interrupts import interrupts_held
+from niidmsl_cli.pipeline.job import REPORT_FILE
 
 RECORD = ".niidmsl-files.json"  # which files in the folder are ours to replace
-LAST_FILE = "report.json"  # its presence says that a job is finished
 _STAGE = ".niidmsl-partial"
 
 
@@ -106,7 +106,7 @@ class OutputFolder:
         self._refuse_foreign(files, earlier)
         self._write_record(self._target, earlier | files)
         self._remove(earlier)
-        for name in sorted(files, key=lambda name: name == LAST_FILE):
+        for name in sorted(files, key=lambda name: name == REPORT_FILE):
             (self._target / name).parent.mkdir(parents=True, exist_ok=True)
             (self.path / name).replace(self._target / name)
         self._write_record(self._target, files)
@@ -164,7 +164,7 @@ class OutputFolder:
             )
 
     def _remove(self, names: set[str]) -> None:
-        for name in sorted(names, key=lambda name: name != LAST_FILE):
+        for name in sorted(names, key=lambda name: name != REPORT_FILE):
             (self._target / name).unlink()
         folders = {parent for name in names for parent in Path(name).parents[:-1]}
         for folder in sorted(folders, reverse=True):

@@ -5,13 +5,15 @@ Shapes: (H, W) is a camera's frame size and (h, w) its working size, `factor` ti
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from niidmsl_cli.media import Format, Frame, Picture
 from niidmsl_cli.settings import Settings
-from niidmsl_cli.solver import Mixture
+
+if TYPE_CHECKING:  # the sample is read while the solver is still being imported
+    from niidmsl_cli.solver import Mixture
 
 
 @dataclass
@@ -26,7 +28,7 @@ class CameraSample:
     factor: int
     numbers: np.ndarray  # (n,) int64
     times: np.ndarray  # (n,) float64, on this camera's own clock
-    pixels: np.ndarray  # (n, h, w, channels) at the input's depth; 0 where not present
+    pixels: np.ndarray  # (n, h, w, channels) at the input's depth; ignore where not present
     present: np.ndarray  # (n,) bool: False where this camera has no frame
     pictures: dict[int, Picture] = field(default_factory=dict)  # a few columns, if factor > 1
     roi: np.ndarray | None = None  # (H, W) uint8
@@ -92,7 +94,7 @@ class CameraModel(Protocol):
     def factor(self) -> int: ...
 
     @property
-    def noise(self) -> dict[str, Mixture]:
+    def noise(self) -> dict[str, "Mixture"]:
         """By view name (the camera's, or R, G and B), on the 0-255 display scale."""
 
     def tracker(self, format: Format, settings: Settings, roi: np.ndarray | None) -> Tracker: ...
@@ -107,3 +109,6 @@ class Scene:
     iterations: int
     bounds: list[float]
     warnings: list[str] = field(default_factory=list)
+    # How the footage was read, which new footage must match. The pipeline fills these in.
+    scale: float = 1.0
+    levels: list[tuple[float, float]] = field(default_factory=list)  # one for each camera

@@ -1,0 +1,57 @@
+"""niidmsl bgsub"""
+
+import re
+from typing import Any
+
+import click
+
+from niidmsl_cli.cli.console import ExitCode
+from niidmsl_cli.cli.options import VIDEO, console_options, output_options, setting_options
+from niidmsl_cli.cli.video import FOOTAGE, separate, truth_option
+
+PER_CAMERA = ("--views", "--truth", "--background", "--roi", "--offset", "--fps")
+_OPTION = re.compile(r"-[^\d.]")  # and not a negative offset
+
+
+class _PerCameraCommand(click.Command):
+    """Reads `--views a b` as `--views a --views b`, which is all that Click can parse."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spelt_out: list[str] = []
+        option = ""
+        for argument in args:
+            if _OPTION.match(argument):
+                option = argument.partition("=")[0]
+            elif option in PER_CAMERA and spelt_out[-1] != option:
+                spelt_out.append(option)
+            spelt_out.append(argument)
+        return super().parse_args(ctx, spelt_out)
+
+
+@click.command(
+    "bgsub", cls=_PerCameraCommand, short_help="Separate several cameras; each is a view."
+)
+@click.option(
+    "--views",
+    "cameras",
+    type=FOOTAGE,
+    multiple=True,
+    required=True,
+    metavar="INPUT...",
+    help="One video file, folder of numbered images or TIFF stack per camera.",
+)
+@output_options
+@truth_option
+@setting_options("background", "offset", *VIDEO)
+@console_options
+def command(cameras: tuple[str, ...], **options: Any) -> ExitCode:
+    """Separate background from foreground in several cameras that watch one scene.
+
+    Each camera is a view. Cameras may differ in size, colour, rate and length; they are aligned
+    by time. A per-camera option takes all the values that follow it, or can be repeated.
+
+    \b
+      niidmsl bgsub --views cam1.mp4 cam2.mp4 cam3.mp4 --rank 3
+      niidmsl bgsub --views left.mp4 right.mp4 --offset 0 2.5s
+    """
+    return separate(cameras, options, views="cameras")

@@ -1,0 +1,28 @@
+"""niidmsl rgb"""
+
+from typing import Any
+
+import click
+
+from niidmsl_cli.cli.console import ExitCode
+from niidmsl_cli.cli.options import VIDEO, console_options, output_options, setting_options
+from niidmsl_cli.cli.video import FOOTAGE, separate, truth_option
+
+
+@click.command("rgb", short_help="Separate one video; R, G and B are the views.")
+@click.argument("footage", metavar="INPUT", type=FOOTAGE)
+@output_options
+@truth_option
+@setting_options("background", *VIDEO)
+@console_options
+def command(footage: str, **options: Any) -> ExitCode:
+    """Separate background from foreground in one camera's footage. R, G and B are the views.
+
+    INPUT is a video file, a folder of numbered images, a TIFF stack, or a sequence folder with
+    input/ beside groundtruth/.
+
+    \b
+      niidmsl rgb video.mp4
+      niidmsl rgb highway/input --truth highway --write mask-frames
+    """
+    return separate((footage,), options, views="channels")

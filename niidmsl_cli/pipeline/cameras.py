@@ -1,0 +1,187 @@
+"""Open a job's inputs, and check all that can be checked before the work starts."""
+
+from collections import Counter
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from niidmsl_cli import media
+from niidmsl_cli.errors import UsageError
+from niidmsl_cli.media import Footage, Format, Frame, Source
+from niidmsl_cli.pipeline.job import JOB_FILES, REPORT_FILE, Input, Job
+from niidmsl_cli.scoring import Truth, open_truth
+from niidmsl_cli.settings import Settings
+
+Value = TypeVar("Value")
+
+# Frames this many usual periods apart have at least one missing between them.
+DROPOUT_PERIODS = 1.75
+
+
+@dataclass
+class Camera:
+    name: str
+    footage: Footage
+    settings: Settings
+    offset: float
+    roi: np.ndarray | None
+    background: Path | None
+    # Positions in a stored source; a live stream has none.
+    selected: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    only_scored: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    truth: Truth | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_live(self) -> bool:
+        return not isinstance(self.footage, Source)
+
+    @property
+    def source(self) -> Source:
+        assert isinstance(self.footage, Source)
+        return self.footage
+
+    @property
+    def format(self) -> Format:
+        """Of the selected frames."""
+        return replace(self.footage.format, rate=self.footage.format.rate / self.settings.step)
+
+    @property
+    def length(self) -> int | None:
+        return None if self.is_live else len(self.selected)
+
+    @property
+    def clock(self) -> np.ndarray:
+        """The selected frames' times on the clock that the cameras share."""
+        return self.source.times[self.selected] + self.offset
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.footage.warnings, *self.notes, *(self.truth.warnings if self.truth else ())]
+
+    def frames(self) -> Generator[Frame, None, None]:
+        """The selected frames, and among them those that are only scored."""
+        if not self.is_live:
+            yield from self.source.read(np.union1d(self.selected, self.only_scored))
+            return
+        settings, count = self.settings, 0
+        for frame in self.footage.frames():  # type: ignore[attr-defined]
+            if not media.within(frame.number, frame.time, None, settings.end):
+                return
+            if media.within(frame.number, frame.time, settings.start, None):
+                if count % settings.step == 0:
+                    yield frame
+                count += 1
+
+
+def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Camera]:
+    cameras = []
+    for index, given in enumerate(job.inputs):
+        footage = resources.enter_context(_open(given, settings, _for_camera(settings.fps, index)))
+        roi = _for_camera(settings.roi, index)
+        camera = Camera(
+            footage.name,
+            footage,
+            settings,
+            _for_camera(settings.offset, index) or 0.0,
+            media.read_roi(roi, footage.format) if roi else None,
+            _for_camera(settings.background, index),
+        )
+        if isinstance(footage, Source):
+            camera.selected = media.select_frames(
+                footage, settings.start, settings.end, settings.step, camera.offset
+            )
+        if job.truths:
+            _attach_truth(camera, job.truths[index], resources)
+        cameras.append(camera)
+    names = unique_names([camera.name for camera in cameras], job.inputs)
+    for camera, name in zip(cameras, names, strict=True):
+        camera.name = name
+    if len(cameras) > 1 and job.model is None:
+        _note_missing_stretches(cameras)
+    return cameras
+
+
+def unique_names(names: Sequence[str], inputs: Sequence[Input]) -> list[str]:
+    """Folder names that differ even where case is ignored: cam1/video.avi gives cam1_video."""
+    uses = Counter(name.casefold() for name in names)
+    taken = {REPORT_FILE, *JOB_FILES.values()}
+    unique = []
+    for name, given in zip(names, inputs, strict=True):
+        if uses[name.casefold()] > 1 and isinstance(given, Path):
+            folders = [other.absolute().parent for other in inputs if isinstance(other, Path)]
+            owners = (folder.name for folder in given.absolute().parents)
+            owner = next((owner for owner in owners if owner not in (name, "..", "")), None)
+            if owner and folders.count(given.absolute().parent) < len(folders):
+                name = f"{owner}_{name}"
+        name = candidate = name.lstrip(".") or "camera"
+        number = 1
+        while candidate.casefold() in taken:
+            number += 1
+            candidate = f"{name}_{number}"
+        taken.add(candidate.casefold())
+        unique.append(candidate)
+    return unique
+
+
+def _for_camera(values: Sequence[Value], index: int) -> Value | None:
+    return values[index % len(values)] if values else None
+
+
+def _open(given: Input, settings: Settings, fps: float | None) -> Footage:
+    first_frame, scale = settings.first_frame, settings.scale
+    if isinstance(given, str):
+        return media.open_stream(
+            given, timeout=settings.timeout, fps=fps, first_frame=first_frame, scale=scale
+        )
+    return media.open_source(given, fps=fps, first_frame=first_frame, scale=scale)
+
+
+def _attach_truth(camera: Camera, path: Path, resources: ExitStack) -> None:
+    source, settings = camera.source, camera.settings
+    truth = open_truth(
+        path,
+        source.numbers,
+        source.format.width,
+        source.format.height,
+        scale=settings.scale,
+        roi=camera.roi,
+        first_frame=settings.first_frame,
+    )
+    camera.truth = resources.enter_context(truth)
+    in_range = media.select_frames(source, settings.start, settings.end, 1, camera.offset)
+    annotated = in_range[np.isin(source.numbers[in_range], truth.numbers)]
+    if not len(annotated):
+        raise UsageError(
+            f"{path}: the annotated frames ({truth.numbers[0]} to {truth.numbers[-1]}) all lie "
+            "outside --start and --end; widen them or leave out --truth"
+        )
+    camera.only_scored = np.setdiff1d(annotated, camera.selected)
+
+
+def _note_missing_stretches(cameras: Sequence[Camera]) -> None:
+    first = max(camera.clock[0] for camera in cameras)
+    last = min(camera.clock[-1] for camera in cameras)
+    slack = max(float(1 / camera.format.rate) for camera in cameras) * media.selection.REACH
+    for camera in cameras:
+        clock = camera.clock
+        if alone := np.count_nonzero((clock < first - slack) | (clock > last + slack)):
+            camera.notes.append(
+                f"{camera.name}: {alone} of {len(clock)} frames lie outside the time that all "
+                "cameras cover; they are processed too (--offset and --fps align cameras)"
+            )
+        times = camera.source.times + camera.offset
+        gaps = np.diff(times)
+        is_dropout = gaps > DROPOUT_PERIODS * np.median(gaps)
+        dropouts = np.flatnonzero(is_dropout & (times[1:] > clock[0]) & (times[:-1] < clock[-1]))
+        if len(dropouts):
+            longest = dropouts[gaps[dropouts].argmax()]
+            others = f", the longest of {len(dropouts)}" if len(dropouts) > 1 else ""
+            camera.notes.append(
+                f"{camera.name}: dropout with no frames between {times[longest]:.2f} s and "
+                f"{times[longest + 1]:.2f} s{others}"
+            )

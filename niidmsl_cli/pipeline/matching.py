@@ -1,0 +1,89 @@
+"""Pair a saved model with new footage, and refuse footage that it does not describe."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from niidmsl_cli.errors import InputError
+from niidmsl_cli.media.format import EIGHT_BIT
+from niidmsl_cli.pipeline.cameras import Camera
+from niidmsl_cli.scene.types import CameraModel, Scene
+
+LIKENESS_PROBES = 5
+# Views are compared by their detail at this width, where noise and slight shake have gone.
+LIKENESS_WIDTH = 64
+# Correlation of that detail. A scene stays well above this through crowds and changes of light.
+LEAST_LIKENESS = 0.2
+# In grey levels. A plainer background than this cannot be recognised.
+LEAST_DETAIL = 2.0
+
+
+def match_model(saved: Scene, cameras: Sequence[Camera]) -> Scene:
+    """The saved scene with one model for each of `cameras`, in their order."""
+    chosen = _choose([model.name for model in saved.cameras], cameras)
+    for camera, index in zip(cameras, chosen, strict=True):
+        _match_format(camera, saved.cameras[index], saved.levels[index])
+        if not camera.is_live:
+            _check_likeness(camera, saved.cameras[index])
+    models = [saved.cameras[index] for index in chosen]
+    return replace(saved, cameras=models, levels=[saved.levels[i] for i in chosen], warnings=[])
+
+
+def _choose(names: list[str], cameras: Sequence[Camera]) -> list[int]:
+    if len(names) == 1:
+        return [0] * len(cameras)
+    if all(camera.name in names for camera in cameras):
+        return [names.index(camera.name) for camera in cameras]
+    if len(cameras) != len(names):
+        raise InputError(
+            f"the model has {len(names)} cameras ({', '.join(names)}) and got {len(cameras)} "
+            "input(s); give one for each in that order, or inputs named after them"
+        )
+    return list(range(len(names)))
+
+
+def _match_format(camera: Camera, model: CameraModel, levels: tuple[float, float]) -> None:
+    found = camera.footage.format
+    if camera.is_live:  # a stream cannot be looked through to see that it is grey
+        found = replace(found, channels=min(found.channels, model.channels))
+    wanted = _describe(model.width, model.height, model.channels, levels)
+    given = _describe(found.width, found.height, found.channels, found.levels)
+    if given != wanted:
+        scaled = f" after scaling by {found.scale:g}" if found.scale != 1 else ""
+        raise InputError(
+            f"{camera.footage.label}: does not match the model, which is for {wanted} frames; "
+            f"these are {given}{scaled}. Learn a model from this camera with --write model"
+        )
+    camera.footage.format = replace(found, levels=levels)
+
+
+def _describe(width: int, height: int, channels: int, levels: tuple[float, float]) -> str:
+    depth = "8-bit" if levels == EIGHT_BIT else "high-bit-depth"
+    return f"{width}x{height} {depth} {'grey' if channels == 1 else 'colour'}"
+
+
+def _check_likeness(camera: Camera, model: CameraModel) -> None:
+    format = camera.format
+    known = _detail(model.tracker(format, camera.settings, None).still())
+    if known.std() < LEAST_DETAIL:
+        return
+    spread = np.linspace(0, len(camera.selected) - 1, LIKENESS_PROBES).astype(np.int64)
+    for frame in camera.source.read(camera.selected[spread]):
+        seen = _detail(format.display(frame.pixels(model.factor)), known.shape)
+        if np.mean(known * seen) > LEAST_LIKENESS * known.std() * seen.std():
+            return
+    raise InputError(
+        f"{camera.footage.label}: does not match the model: it shows another scene than "
+        f"'{model.name}' did, or the camera has moved. Learn a new model with --write model"
+    )
+
+
+def _detail(image: np.ndarray, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    height, width = image.shape[:2]
+    shrinking = min(LIKENESS_WIDTH / width, 1)
+    rows, columns = shape or (max(round(height * shrinking), 1), round(width * shrinking))
+    small = cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA)
+    grey = np.atleast_3d(small).mean(axis=2, dtype=np.float32)
+    return grey - cv2.blur(grey, (7, 7))

@@ -1,0 +1,153 @@
+"""A job from its inputs to its published folder."""
+
+import importlib
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from niidmsl_cli import scene
+from niidmsl_cli.pipeline.cameras import Camera, open_cameras
+from niidmsl_cli.pipeline.interrupts import interrupts_held
+from niidmsl_cli.pipeline.job import JOB_FILES, REPORT_FILE, Job, JobResult, default_out
+from niidmsl_cli.pipeline.matching import match_model
+from niidmsl_cli.pipeline.patterns import file_patterns
+from niidmsl_cli.pipeline.sample import read_samples
+from niidmsl_cli.pipeline.staging import OutputFolder
+from niidmsl_cli.progress import Progress, silent
+from niidmsl_cli.scene.types import Scene
+from niidmsl_cli.settings import Settings
+
+if TYPE_CHECKING:
+    from niidmsl_cli.pipeline.streaming import CameraRun
+    from niidmsl_cli.report import JobReport
+
+logger = logging.getLogger(__name__)
+
+
+def run_job(
+    job: Job, progress: Progress = silent, watch: Callable[["CameraRun"], None] = lambda run: None
+) -> JobResult:
+    """Do a job. A failure raises NiidmslError and leaves the output folder as it was.
+
+    `watch` is shown each camera's run before it starts, and may add sinks to it.
+    """
+    diary = _Diary()
+    settings = job.settings
+    with ExitStack() as resources:
+        with diary.timed("open"):
+            saved = scene.load_model(job.model) if job.model else None
+            if saved and settings.scale == 1:
+                settings = replace(settings, scale=saved.scale)
+            cameras = open_cameras(job, settings, resources)
+            folder = OutputFolder(
+                job.out or default_out(cameras[0].name),
+                overwrite=job.overwrite,
+                inputs=job.input_paths(),
+            )
+            resources.enter_context(folder).expect(file_patterns(settings.write, cameras))
+        diary.warn([warning for camera in cameras for warning in camera.warnings])
+        model = match_model(saved, cameras) if saved else _learn(cameras, settings, progress, diary)
+        diary.warn(model.warnings)
+
+        stop = threading.Event()
+        if any(camera.is_live for camera in cameras):
+            stop = resources.enter_context(interrupts_held())
+            folder.write_in_place()
+        with diary.timed("stream"):
+            from niidmsl_cli.pipeline.streaming import CameraRun, stream_cameras
+
+            pairs = zip(cameras, model.cameras, strict=True)
+            runs = [CameraRun(camera, learnt, folder.path) for camera, learnt in pairs]
+            for run in runs:
+                watch(run)
+            stream_cameras(runs, settings.threads, progress, stop)
+        diary.warn([warning for run in runs for warning in run.warnings])
+
+        interrupted = stop.is_set()
+        partial = any(camera.footage.damaged for camera in cameras)
+        status = "interrupted" if interrupted else "partial" if partial else "complete"
+        summary = _summarise(job, settings, model, runs, status, diary)
+        _write_job_files(folder.path, settings, model, summary, diary)
+    return JobResult(folder.out, summary.to_json(), partial, interrupted)
+
+
+class _Diary:
+    """A job's timings and warnings. Each warning is logged once, as soon as it is known."""
+
+    def __init__(self) -> None:
+        self.timings: dict[str, float] = {}
+        self.warnings: list[str] = []
+        self._started = time.perf_counter()
+
+    @contextmanager
+    def timed(self, stage: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        now = time.perf_counter()
+        self.timings.pop("total", None)
+        self.timings |= {stage: round(now - started, 3), "total": round(now - self._started, 3)}
+        logger.debug("%s: %.2f s", stage, now - started)
+
+    def warn(self, warnings: Sequence[str]) -> None:
+        for warning in warnings:
+            if warning not in self.warnings:
+                self.warnings.append(warning)
+                logger.warning("%s", warning)
+
+
+def _learn(
+    cameras: Sequence[Camera], settings: Settings, progress: Progress, diary: _Diary
+) -> Scene:
+    def load_code() -> None:
+        scene.warm_up(settings)
+        importlib.import_module("niidmsl_cli.pipeline.streaming")
+
+    with diary.timed("sample"):
+        samples = read_samples(cameras, settings, progress, meanwhile=load_code)
+    with diary.timed("fit"):
+        learnt = scene.learn(samples, settings, progress)
+    levels = [camera.format.levels for camera in cameras]
+    return replace(learnt, scale=settings.scale, levels=levels)
+
+
+def _summarise(
+    job: Job,
+    settings: Settings,
+    model: Scene,
+    runs: Sequence["CameraRun"],
+    status: str,
+    diary: _Diary,
+) -> "JobReport":
+    from niidmsl_cli import report
+
+    return report.JobReport(
+        "apply" if job.model else {"channels": "rgb", "cameras": "bgsub"}[settings.views],
+        settings.as_json(),
+        diary.timings,
+        diary.warnings,
+        report.ModelReport.of_scene(model, [run.camera.format for run in runs]),
+        [run.summary() for run in runs],
+        {"status": status, "interrupted": status == "interrupted"},
+    )
+
+
+def _write_job_files(
+    folder: Path, settings: Settings, model: Scene, summary: "JobReport", diary: _Diary
+) -> None:
+    from niidmsl_cli import report
+
+    writers: dict[str, Callable[[Path], None]] = {
+        "events": lambda path: report.write_events(path, summary.cameras),
+        "model": lambda path: scene.save_model(path, model),
+        "report": lambda path: report.write_report_html(path, summary),
+    }
+    with diary.timed("report"):
+        for output, write in writers.items():
+            if output in settings.write:
+                write(folder / JOB_FILES[output])
+    report.write_report_json(folder / REPORT_FILE, summary)

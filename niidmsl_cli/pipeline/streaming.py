@@ -1,0 +1,183 @@
+"""Take every selected frame through decoding, the tracker and the sinks."""
+
+import logging
+import threading
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from niidmsl_cli import media, report
+from niidmsl_cli.errors import InputError
+from niidmsl_cli.media import Frame
+from niidmsl_cli.pipeline.blackout import BlackoutLog
+from niidmsl_cli.pipeline.cameras import Camera
+from niidmsl_cli.pipeline.lanes import Lane, run_lanes
+from niidmsl_cli.pipeline.outputs import Sink, open_sinks
+from niidmsl_cli.progress import Progress
+from niidmsl_cli.scene.types import CameraModel, Separation, Tracker
+from niidmsl_cli.scoring import Scorer
+
+# Small frames change threads in batches of about this many pixels, so that the cost of handing
+# over vanishes. Large frames, and live ones, go one by one.
+BATCH_PIXELS, MOST_BATCH_FRAMES = 1_000_000, 32
+# One camera keeps about this many threads busy. Any more at once would only take memory.
+THREADS_PER_CAMERA = 3
+
+logger = logging.getLogger(__name__)
+
+
+class CameraRun:
+    """One camera's pass over its frames. Add to `sinks` to see the results too."""
+
+    def __init__(self, camera: Camera, model: CameraModel, folder: Path) -> None:
+        self.camera = camera
+        self.model = model
+        self.sinks: dict[str, Sink] = {}
+        self.events = report.EventLog(camera.format, camera.settings)
+        self.tracker = self._new_tracker()
+        self._folder = folder / camera.name
+        self._blackouts = BlackoutLog(camera.format)
+        self._highlights = None
+        if "report" in camera.settings.write:
+            self._highlights = report.Highlights(camera.format, model, camera.length)
+        self._scorer = Scorer(camera.truth) if camera.truth else None
+        self._scoring = threading.Lock()
+        self._first_number: int | None = None
+        self._last_number: int | None = None
+        self._only_scored: set[int] = set()
+        if len(camera.only_scored):
+            self._only_scored = set(camera.source.numbers[camera.only_scored].tolist())
+
+    @property
+    def warnings(self) -> list[str]:
+        black = self._blackouts.warnings(self.camera.name)
+        return [*self.camera.warnings, *black, *self.tracker.warnings]
+
+    def lanes(self, stop: threading.Event, resources: ExitStack) -> list[Lane]:
+        """Open the outputs and lay out the work. It ends early, but in order, on `stop`."""
+        decoded = Lane("decode", resources.enter_context(closing(self._batches(stop))))
+        separated = decoded.then("separate", self._separate, self.tracker.flush)
+        sinks = {"events": self.events, **self.sinks}
+        if self._highlights:
+            sinks["report"] = self._highlights
+        for name, sink in open_sinks(self.camera, self.model, self._folder):
+            resources.push(partial(_close_after_failure, sink))
+            sinks[name] = sink
+        for name, sink in sinks.items():
+            separated.then(name, partial(_add_all, sink), sink.close)
+        if self._scorer:
+            separated.then("score", self._score, list)
+        if self._only_scored:
+            # A tracker of their own, so that these frames cannot change the other masks.
+            spare = self._new_tracker()
+            unselected = decoded.then("separate", partial(_push_all, spare), spare.flush)
+            unselected.then("score", self._score_unselected, list)
+        return decoded.chain()
+
+    def finish(self) -> None:
+        if not (self.events.frames or self.camera.is_live):
+            raise InputError(f"{self.camera.footage.label}: no selected frame can be decoded")
+        if "background" in self.camera.settings.write:
+            media.write_image(self._folder / "background.png", self.tracker.still())
+
+    def summary(self) -> report.CameraReport:
+        camera, format = self.camera, self.camera.format
+        return report.CameraReport(
+            camera.name,
+            self.events.frames,
+            format.width,
+            format.height,
+            self.events.events,
+            self._scorer,
+            self._highlights if self.events.frames else None,
+            {
+                "source": camera.footage.label,
+                "frame_rate": float(camera.footage.format.rate),
+                "first_frame": self._first_number,
+                "last_frame": self._last_number,
+                "step": camera.settings.step,
+            },
+        )
+
+    def _new_tracker(self) -> Tracker:
+        return self.model.tracker(self.camera.format, self.camera.settings, self.camera.roi)
+
+    def _batches(self, stop: threading.Event) -> Generator[list[Frame], None, None]:
+        format = self.camera.format
+        size = min(BATCH_PIXELS // (format.width * format.height), MOST_BATCH_FRAMES)
+        size = 1 if self.camera.is_live else max(size, 1)
+        with closing(self.camera.frames()) as frames:
+            while not stop.is_set() and (batch := list(islice(frames, size))):
+                for frame in batch:
+                    # Frames keep their pixels, so this also takes that work off the tracker.
+                    self._blackouts.add(frame.number, frame.pixels(self.model.factor))
+                yield batch
+
+    def _separate(self, frames: Sequence[Frame]) -> list[Separation]:
+        selected = [frame for frame in frames if frame.number not in self._only_scored]
+        if selected:
+            if self._first_number is None:
+                self._first_number = selected[0].number
+            self._last_number = selected[-1].number
+        return _push_all(self.tracker, selected)
+
+    def _score(self, separations: Sequence[Separation]) -> None:
+        assert self._scorer is not None
+        for separation in separations:
+            number = separation.frame.number
+            if number in self._scorer.truth:
+                with self._scoring:
+                    counts = self._scorer.update(number, separation.mask, separation.residual())
+                    if self._highlights:
+                        self._highlights.add_scored(separation, counts)
+
+    def _score_unselected(self, separations: Sequence[Separation]) -> None:
+        self._score([one for one in separations if one.frame.number in self._only_scored])
+
+
+def stream_cameras(
+    runs: Sequence[CameraRun], threads: int, progress: Progress, stop: threading.Event
+) -> None:
+    """Run every camera to its end. Live ones end early, with their files finished, on `stop`."""
+    live = [run.camera for run in runs if run.camera.is_live]
+    total = None if live else sum(len(run.camera.selected) for run in runs)
+
+    def tick() -> None:
+        progress("Separating", sum(run.events.frames for run in runs), total)
+        for camera in live if stop.is_set() else ():
+            camera.footage.close()  # wakes the thread that waits for its next frame
+
+    tick()
+    at_once = len(runs) if live else max(threads // THREADS_PER_CAMERA, 1)
+    for first in range(0, len(runs), at_once):
+        # A live camera's thread spends its time waiting.
+        _run_together(runs[first : first + at_once], threads + len(live), tick, stop)
+
+
+def _run_together(
+    runs: Sequence[CameraRun], threads: int, tick: Callable[[], None], stop: threading.Event
+) -> None:
+    with ExitStack() as resources:
+        chains = [run.lanes(stop, resources) for run in runs]
+        run_lanes([lane for chain in chains for lane in chain], threads, tick)
+    for run, chain in zip(runs, chains, strict=True):
+        run.finish()
+        spent = ", ".join(f"{lane.name} {lane.seconds:.2f} s" for lane in chain)
+        logger.debug("%s: %s", run.camera.name, spent)
+
+
+def _push_all(tracker: Tracker, frames: Sequence[Frame]) -> list[Separation]:
+    return [separation for frame in frames for separation in tracker.push(frame)]
+
+
+def _add_all(sink: Sink, separations: Sequence[Separation]) -> None:
+    for separation in separations:
+        sink.add(separation)
+
+
+def _close_after_failure(sink: Sink, failure: object, *details: object) -> None:
+    if failure:
+        with suppress(Exception):  # the first failure is the one to report
+            sink.close()
