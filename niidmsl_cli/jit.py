@@ -32,10 +32,8 @@ def kernel(function: Function) -> Function:
     The cache notices edits to the kernel's file and to the files that it imports kernels from,
     but not to constants imported from elsewhere.
     """
-    compile_: Any = numba.njit(
-        nogil=True, fastmath=set(FAST_MATH), error_model="numpy", no_cfunc_wrapper=True
-    )
-    dispatcher = compile_(function)
+    options: Any = {"fastmath": set(FAST_MATH), "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(nogil=True, **options)(function)
     dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)
 

@@ -26,7 +26,7 @@ LEAST_COUNT = 0.1
 
 
 class DirichletMixture:
-    """Noise of all views. Unless `hierarchical`, one plain process whose slots own their variances."""
+    """Noise of all views. Unless `hierarchical`, each slot owns its variance."""
 
     def __init__(self, histogram: Histogram, floor: float, hierarchical: bool = True) -> None:
         self._floor, self._hierarchical = floor, hierarchical
@@ -123,9 +123,8 @@ class DirichletMixture:
         """Drop components that the residuals can do without; say whether there were any."""
         before = self._shared_counts()
         counts, variances = simplify(before, 1 / self._precision.mean, histogram)
-        if np.count_nonzero(counts) == np.count_nonzero(before):
-            if len(variances) == before.shape[1]:
-                return False
+        if counts.shape == before.shape and np.count_nonzero(counts) == np.count_nonzero(before):
+            return False
         self._restart(counts, variances)
         self.update(histogram)
         return True
@@ -148,7 +147,7 @@ class DirichletMixture:
     def mixtures(self, scale: float) -> list[Mixture]:
         counts, variances = self._shared_counts(), scale**2 / self._precision.mean
         order = np.argsort(variances)
-        order = order[counts.any(0)[order]]
+        order = order[counts.sum(0)[order] > 0]
         counts, variances = counts[:, order], variances[order]
         return [
             Mixture(row[row > 0] / row.sum(), variances[row > 0], np.flatnonzero(row))

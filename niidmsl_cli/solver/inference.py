@@ -11,18 +11,19 @@ from numpy.typing import NDArray
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.solver.histogram import Histogram
-from niidmsl_cli.solver.kernels import BINS, Doubles
+from niidmsl_cli.solver.kernels import BIN_CENTRES, Doubles
 from niidmsl_cli.solver.mixture import Mixture
 from niidmsl_cli.solver.noise import NOISE_MODELS, Noise
-from niidmsl_cli.solver.start import common_scale, ease_in, grown_start, whitened
+from niidmsl_cli.solver.start import ease_in, grown_start, typical_size, whitened
 from niidmsl_cli.solver.subspace import Subspace
 
 MOST_ITERATIONS = 500
 TOLERANCE = 1e-5
 # Residuals smaller than a millionth of the scale are float32 rounding.
 LEAST_VARIANCE = 1e-12
-# The weight of every entry when the bases are first fitted to the starting coefficients.
-START_PRECISION = 1e3
+# The first bases are fitted to the starting coefficients by least squares, with weights so high
+# that the prior plays no part. Only values far above the data's scale, such as fill values, fade.
+FIRST_WEIGHTS = 1e10 / (1 + (BIN_CENTRES / 1e4) ** 4)
 # Iterations between the steps by which the default start grows.
 START_ITERATIONS = 6
 # Data this short is fitted with and without `ease_in`, and the higher bound wins.
@@ -93,10 +94,10 @@ def fit(
         return rough.bases, rough.coefficients
 
     first = whitened(grown_start(views, rank, random, refit) if start is None else start, random)
-    scale = common_scale(views)
+    scale = max(map(typical_size, views)) or 1.0
     plan = _Plan(
         noise=NOISE_MODELS[noise],
-        floor=max((step / scale) ** 2 / 12, LEAST_VARIANCE),
+        floor=max(min(step / scale, 1) ** 2 / 12, LEAST_VARIANCE),
         iterations=iterations or MOST_ITERATIONS,
         tolerance=tolerance,
         prune=prune,
@@ -112,7 +113,7 @@ def fit(
 
 
 def _infer(subspace: Subspace, plan: _Plan, eased: bool) -> Fit:
-    flat = np.full((len(subspace.bases), BINS), START_PRECISION)
+    flat = np.tile(FIRST_WEIGHTS, (len(subspace.bases), 1))
     subspace.sweep(flat, coefficients=False)
     residuals = subspace.sweep(flat, bases=False, coefficients=False)
     entries = residuals.counts.sum()
@@ -132,7 +133,8 @@ def _infer(subspace: Subspace, plan: _Plan, eased: bool) -> Fit:
         noise.update(residuals)
         bounds.append(bound + noise.bound(residuals))
         pruned = plan.prune and subspace.prune()
-        converged = len(bounds) > 1 and abs(bounds[-1] - bounds[-2]) < plan.tolerance * entries
+        # The noise lags the factors by a sweep, so the bound can pause for one iteration.
+        converged = len(bounds) > 2 and np.ptp(bounds[-3:]) < 2 * plan.tolerance * entries
         if converged or len(bounds) == plan.iterations:
             converged &= not (noise.simplify(residuals) or pruned)
         plan.progress(len(bounds), plan.iterations)

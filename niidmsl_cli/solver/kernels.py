@@ -33,9 +33,6 @@ BIN_CENTRES = _bin_bits.astype(np.int32).view(np.float32).astype(np.float64)
 _BLOCK = 32
 # Sums are accurate to float32, so a pivot below this share of its diagonal entry is rounding.
 _LEAST_PIVOT = 1e-6
-# `refine` stops when a step gains less log-likelihood per entry than this.
-_SETTLED = 1e-3
-_MOST_REFINEMENTS = 8
 
 
 class Tiles(NamedTuple):
@@ -49,7 +46,7 @@ class Tiles(NamedTuple):
 
 
 @kernel
-def _bin_of(square: np.float32) -> np.int32:
+def bin_of(square: np.float32) -> np.int32:
     index = np.int32((float_bits(square) >> _BIN_SHIFT) - _BIN_OFFSET)
     index = index if index > 1 else np.int32(1)
     index = index if index < BINS - 1 else np.int32(BINS - 1)
@@ -57,7 +54,7 @@ def _bin_of(square: np.float32) -> np.int32:
 
 
 @kernel
-def _pair(a: int, b: int) -> int:
+def pair(a: int, b: int) -> int:
     return a * (a + 1) // 2 + b if a >= b else b * (b + 1) // 2 + a
 
 
@@ -77,7 +74,7 @@ def solve(sums: Doubles, prior: Doubles, size: int, posterior: Singles, totals: 
     least = np.empty((rank, width))
     ratio = np.empty((rank, width))
     for a in range(rank):
-        diagonal = sums[rank + _pair(a, a)]
+        diagonal = sums[rank + pair(a, a)]
         for lane in range(width):
             diagonal[lane] += prior[a]
             least[a, lane] = diagonal[lane] * _LEAST_PIVOT
@@ -85,13 +82,13 @@ def solve(sums: Doubles, prior: Doubles, size: int, posterior: Singles, totals: 
     # The sweep operator leaves the solution in place of the right-hand side, and minus the
     # inverse in place of the matrix.
     for k in range(rank):
-        pivot = sums[rank + _pair(k, k)]
+        pivot = sums[rank + pair(k, k)]
         for lane in range(width):
             pivot[lane] = 1.0 / max(pivot[lane], least[k, lane])
         for lane in range(size):
             totals[2, k] -= math.log(pivot[lane])
         for a in range(rank):
-            column = sums[rank + _pair(a, k)]
+            column = sums[rank + pair(a, k)]
             for lane in range(width):
                 ratio[a, lane] = column[lane] * pivot[lane] if a != k else -pivot[lane]
         for a in range(rank):
@@ -100,12 +97,12 @@ def solve(sums: Doubles, prior: Doubles, size: int, posterior: Singles, totals: 
                 for b in range(a + 1):
                     if b != k:
                         _subtract_product(
-                            sums[rank + _pair(a, b)], ratio[a], sums[rank + _pair(b, k)]
+                            sums[rank + pair(a, b)], ratio[a], sums[rank + pair(b, k)]
                         )
         for lane in range(width):
             sums[k, lane] *= pivot[lane]
         for a in range(rank):
-            column = sums[rank + _pair(a, k)]
+            column = sums[rank + pair(a, k)]
             for lane in range(width):
                 column[lane] = ratio[a, lane]
 
@@ -116,7 +113,7 @@ def solve(sums: Doubles, prior: Doubles, size: int, posterior: Singles, totals: 
     for a in range(rank):
         for lane in range(size):
             totals[0, a] += sums[a, lane] ** 2
-            totals[1, a] -= sums[rank + _pair(a, a), lane]
+            totals[1, a] -= sums[rank + pair(a, a), lane]
 
 
 @kernel
@@ -136,7 +133,7 @@ def _partner(posterior: Singles, rank: int, partner: Singles) -> None:
     for a in range(rank):
         store(partner, a, load(posterior, a))
         for b in range(a + 1):
-            row = rank + _pair(a, b)
+            row = rank + pair(a, b)
             copies = spread(1.0 if a == b else 2.0)
             square = multiply_add(load(posterior, a), load(posterior, b), zero)
             store(partner, row, multiply_add(load(posterior, row), copies, zero))
@@ -187,7 +184,7 @@ def sweep(
                     residual = value - predicted[j, lane]
                     square = residual * residual + abs(squares[j, lane])
                     squares[j, lane] = square
-                    bins[j, lane] = _bin_of(square)
+                    bins[j, lane] = bin_of(square)
                     weighted[row, lane] = value if value == value else np.float32(0.0)
             for j in range(count):
                 row = np.uintp(first + j)
@@ -215,7 +212,7 @@ def sweep(
         for a in range(rank):
             store(partial, a, load(posterior, a))
             for b in range(a + 1):
-                k = rank + _pair(a, b)
+                k = rank + pair(a, b)
                 moment = multiply_add(load(posterior, a), load(posterior, b), load(posterior, k))
                 store(partial, k, moment)
         for j in range(outer):
@@ -226,55 +223,3 @@ def sweep(
             for k in range(rank, terms):
                 outer_sums[j, k] += dot(entries, load(partial, k))
     return histogram, outer_sums, totals
-
-
-@kernel
-def _inner_product(left: Singles, right: Singles) -> np.float32:
-    total = np.float32(0.0)
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total
-
-
-@kernel
-def refine(
-    basis: Singles, values: Singles, table: Singles, unit: float, coefficients: Doubles
-) -> None:
-    """Reweighted least squares for one sample, in place. `basis` is (rank, d).
-
-    `table` gives the weight for a residual measured in `unit`s.
-    """
-    rank, size = basis.shape
-    terms = rank + _pair(rank, 0)
-    residuals, weights = np.empty(size, np.float32), np.empty(size, np.float32)
-    scaled, bins = np.empty(size, np.float32), np.empty(size, np.uint32)
-    sums, step = np.empty((terms, 1)), np.empty((terms, 1), np.float32)
-    gradient, ridge, totals = np.empty(rank), np.empty(rank), np.zeros((3, rank))
-    ridge.fill(1e-30)  # a direction that no entry sees stays where it started
-    gain = np.float32(1.0 / unit)
-    for _ in range(_MOST_REFINEMENTS):
-        for i in range(size):
-            residuals[i] = values[i]
-        for a in range(rank):
-            coefficient = np.float32(coefficients[a])
-            for i in range(size):
-                residuals[i] -= coefficient * basis[a, i]
-        for i in range(size):
-            residual = residuals[i] * gain
-            bins[i] = _bin_of(residual * residual)
-            residuals[i] = residual if residual == residual else np.float32(0.0)
-        for i in range(size):
-            weights[i] = table[bins[i]]
-        for a in range(rank):
-            for i in range(size):
-                scaled[i] = weights[i] * basis[a, i] * gain
-            gradient[a] = sums[a, 0] = _inner_product(scaled, residuals)
-            for b in range(a + 1):
-                sums[rank + _pair(a, b), 0] = _inner_product(scaled, basis[b]) * gain
-        solve(sums, ridge, np.intp(0), step, totals)
-        gained = 0.0
-        for a in range(rank):
-            coefficients[a] += step[a, 0]
-            gained += 0.5 * gradient[a] * step[a, 0]
-        if gained < _SETTLED * size:
-            break

@@ -9,10 +9,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.core.extending import intrinsic, models, register_model
+from numba.core import cgutils, extending
+from numba.core.extending import models, register_model
 
 LANES = 64
+
+# Callers leave out an intrinsic's first parameter, which Numba's annotations do not say.
+intrinsic: Any = extending.intrinsic
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)

@@ -1,13 +1,12 @@
-"""A view's fitted noise, and the coefficients of a new sample under it."""
+"""A view's fitted noise."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from niidmsl_cli.solver.kernels import BIN_CENTRES, Doubles, Singles, refine
+from niidmsl_cli.solver.kernels import BIN_CENTRES, Doubles, Singles
 from niidmsl_cli.solver.posteriors import softmax
 
 
@@ -30,29 +29,9 @@ class Mixture:
         return self.responsibilities(residual) @ (1 / self.variances)
 
     @cached_property
-    def _table(self) -> Singles:
-        """Weight by bin, in units of the narrowest component."""
-        narrowest = self.variances[0]
-        table = self.expected_precision(np.sqrt(BIN_CENTRES * narrowest)) * narrowest
+    def lookup(self) -> tuple[float, Singles]:
+        """A typical inlier's deviation, and the weight by bin for residuals in that unit."""
+        variance = float(self.variances[np.searchsorted(np.cumsum(self.weights), 0.25)])
+        table = self.expected_precision(np.sqrt(BIN_CENTRES * variance)) * variance
         table[0] = 0
-        return table.astype(np.float32)
-
-
-def project(
-    basis: NDArray[Any], values: NDArray[Any], mixture: Mixture, start: ArrayLike
-) -> Doubles:
-    """Robust coefficients (rank,) of one sample `values` (d,), NaN where missing.
-
-    A float32 `basis` (d, rank) in Fortran order is used without a copy.
-    """
-    coefficients = np.array(start, np.float64)
-    if basis.shape != (*values.shape, *coefficients.shape):
-        raise ValueError("basis, values and start must have shapes (d, rank), (d,) and (rank,)")
-    refine(
-        np.ascontiguousarray(basis.T, np.float32),
-        np.ascontiguousarray(values, np.float32),
-        mixture._table,
-        float(mixture.variances[0]) ** 0.5,
-        coefficients,
-    )
-    return coefficients
+        return variance**0.5, table.astype(np.float32)

@@ -22,15 +22,14 @@ EASE_SWEEPS = 60
 EASE_DEGREES = 8
 
 
-def common_scale(views: Sequence[NDArray[Any]]) -> float:
-    """A typical magnitude that outliers, zeros and missing entries do not sway."""
-    for wanted in (SCALE_ENTRIES, math.inf):
-        samples = [view.flat[:: int(view.size // wanted) | 1] for view in views]
-        sizes = np.abs(np.concatenate(samples, dtype=np.float64))
+def typical_size(matrix: NDArray[Any]) -> float:
+    """The upper quartile of the magnitudes, leaving out zeros and missing entries; else 0."""
+    for stride in (matrix.size // SCALE_ENTRIES | 1, 1):
+        sizes = np.abs(matrix.flat[::stride], dtype=np.float64)
         sizes = np.sort(sizes[sizes > 0])
         if len(sizes):
             return float(sizes[len(sizes) * 3 // 4])
-    return 1.0
+    return 0.0
 
 
 def whitened(coefficients: NDArray[Any], random: np.random.Generator) -> Doubles:
@@ -72,7 +71,7 @@ def grown_start(
     residuals = sample = np.concatenate(parts, dtype=np.float64)
     start = np.empty((0, samples))
     while len(start) < rank:
-        limit = CLIP * common_scale([residuals])
+        limit = CLIP * typical_size(residuals) or 1.0
         clipped = np.nan_to_num(np.clip(residuals, -limit, limit) / limit)
         known = np.linalg.qr(start.T)[0]
         clipped -= clipped @ known @ known.T

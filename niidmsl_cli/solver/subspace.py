@@ -26,7 +26,8 @@ def _pack(matrix: NDArray[Any], scale: float) -> tuple[NDArray[Any], float]:
     if matrix.dtype in (np.uint8, np.uint16):
         return tiled(matrix, matrix.dtype), 1 / scale
     tiles = tiled(matrix, np.result_type(matrix.dtype, np.float32))
-    np.clip(tiles, -LARGEST_VALUE * scale, LARGEST_VALUE * scale, out=tiles)
+    limit = min(LARGEST_VALUE * scale, float(np.finfo(tiles.dtype).max))
+    np.clip(tiles, -limit, limit, out=tiles)
     tiles /= scale
     return tiles.astype(np.float32, copy=False), 1.0
 

@@ -1,0 +1,154 @@
+"""Turn arrays and .npy, .mat and .csv files into checked views."""
+
+import math
+import os
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from niidmsl_cli.errors import InputError, UsageError
+from niidmsl_cli.pipeline.memory import require_memory
+from niidmsl_cli.settings import MAX_CAMERAS
+
+Matrix: TypeAlias = ArrayLike | str | os.PathLike[str]
+
+# Beyond these magnitudes a variance does not fit in a float.
+MAGNITUDES = (1e-140, 1e140)
+# For each entry: the input, the solver's copies of it, and the reconstruction.
+BYTES_PER_ENTRY = 32
+
+
+class View(NamedTuple):
+    name: str
+    values: NDArray[Any]  # (rows, samples)
+
+
+def split_variable(given: str | os.PathLike[str]) -> tuple[Path, str | None]:
+    """`data.mat:X` names the variable X."""
+    file, _, variable = os.fspath(given).rpartition(":")
+    if file.lower().endswith(".mat") and variable.isidentifier():
+        return Path(file), variable
+    return Path(given), None
+
+
+def load_views(matrices: Iterable[Matrix], transpose: bool) -> list[View]:
+    named: list[tuple[str, Any]] = []
+    for matrix in matrices:
+        if isinstance(matrix, str | os.PathLike):
+            named += _read(matrix)
+        else:
+            named.append((f"view {len(named) + 1}", matrix))
+    if not 1 <= len(named) <= MAX_CAMERAS:
+        raise UsageError(f"a fit takes 1 to {MAX_CAMERAS} views, not {len(named)}")
+    views = [View(name, _checked(name, values)) for name, values in named]
+    if transpose:
+        views = [View(name, values.T) for name, values in views]
+    first = views[0]
+    for name, values in views:
+        if values.shape[1] != first.values.shape[1]:
+            hint = "; try " + ("without --transpose" if transpose else "--transpose")
+            raise InputError(
+                f"{name} has {values.shape[1]} samples and {first.name} has "
+                f"{first.values.shape[1]}, but views must share their samples"
+                + hint
+                * (len(values) == len(first.values))
+            )
+    return views
+
+
+def _checked(name: str, matrix: Any) -> NDArray[Any]:
+    if hasattr(matrix, "toarray"):  # sparse
+        _require_room(name, matrix.shape)
+        matrix = matrix.toarray()
+    try:
+        values = np.atleast_2d(np.asarray(matrix))
+    except ValueError:
+        raise InputError(f"{name}: the rows differ in length") from None
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"{name}: holds {values.dtype.name} values; a view needs real numbers")
+    if values.ndim != 2 or not values.size:
+        raise InputError(f"{name}: has shape {values.shape}; a view is a matrix, a column a sample")
+    _require_room(name, values.shape)
+    if np.ma.is_masked(matrix):
+        values = np.where(matrix.mask, np.nan, values)
+    if values.dtype not in (np.uint8, np.uint16, np.float32):
+        values = values.astype(np.float64, copy=False)
+
+    largest = float(np.fmax.reduce(np.abs(values), axis=None))
+    if math.isnan(largest):
+        raise InputError(f"{name}: every entry is missing")
+    if math.isinf(largest):
+        raise InputError(f"{name}: holds infinite values; mark missing entries with NaN")
+    if largest and not MAGNITUDES[0] <= largest <= MAGNITUDES[1]:
+        raise InputError(
+            f"{name}: its largest magnitude is {largest:.3g}; "
+            f"rescale it to between {MAGNITUDES[0]:g} and {MAGNITUDES[1]:g}"
+        )
+    return values
+
+
+def _require_room(name: str, shape: tuple[int, ...]) -> None:
+    require_memory(BYTES_PER_ENTRY * math.prod(shape), name, "fit fewer rows or samples")
+
+
+def _read(given: str | os.PathLike[str]) -> list[tuple[str, Any]]:
+    path, variable = split_variable(given)
+    suffix = path.suffix.lower()
+    if suffix not in (".npy", ".mat", ".csv"):
+        raise InputError(f"{path}: a view must be a .npy, .mat or .csv file")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # `_checked` says what is wrong
+            if suffix == ".mat":
+                return _read_mat(path, variable)
+            return [(str(path), _read_npy(path) if suffix == ".npy" else _read_csv(path))]
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # the parsers answer damage with errors of many kinds
+        cause = getattr(error, "strerror", None) or f"not a readable {suffix} matrix: {error}"
+        raise InputError(f"{path}: {cause}") from None
+
+
+def _read_npy(path: Path) -> NDArray[Any]:
+    # Mapped, so that the size is checked before anything is read.
+    return np.lib.format.open_memmap(path, mode="r")
+
+
+def _read_csv(path: Path) -> NDArray[np.float64]:
+    def number(field: str) -> float:
+        return math.nan if field.strip() in ("", "NA") else float(field)
+
+    with path.open(encoding="utf-8-sig") as file:
+        try:
+            return np.loadtxt(
+                file, delimiter=",", quotechar='"', comments=None, converters=number, ndmin=2
+            )
+        except ValueError as error:
+            cause = str(error).partition(";")[0].rstrip(".")
+            raise InputError(
+                f"{path}: {cause}; expected UTF-8 numbers separated by commas, with no header"
+            ) from None
+
+
+def _read_mat(path: Path, variable: str | None) -> list[tuple[str, Any]]:
+    """One matrix, or each cell of a cell array."""
+    from scipy import io
+
+    with path.open("rb") as file:
+        try:
+            names = [name for name, *_ in io.whosmat(file)]
+        except NotImplementedError:
+            raise InputError(f"{path}: version 7.3 is not read; save it with '-v7'") from None
+        if variable is None and len(names) == 1:
+            (variable,) = names
+        if variable not in names:
+            listed = ", ".join(names) or "none"
+            raise InputError(f"{path}: name one of its variables ({listed}) as {path}:NAME")
+        values = io.loadmat(file, variable_names=[variable])[variable]
+    name = f"{path}:{variable}"
+    if values.dtype == object:
+        return [(f"{name}{{{n}}}", cell) for n, cell in enumerate(values.ravel("F"), 1)]
+    return [(name, values)]
