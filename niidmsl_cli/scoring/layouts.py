@@ -3,14 +3,26 @@
 import re
 from pathlib import Path
 
-import cv2
-
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media import listing
 from niidmsl_cli.scoring.series import MaskFiles, MaskSeries, MaskVideo
 
+ROI_FILE, TEMPORAL_ROI_FILE = "ROI.bmp", "temporalROI.txt"
+CLIP_SUFFIXES = listing.VIDEO_SUFFIXES | listing.TIFF_SUFFIXES
 _TRUTH_FOLDER = re.compile(r"ground[ _-]?truth|truth|gt", re.IGNORECASE)
-_CLIP_SUFFIXES = listing.VIDEO_SUFFIXES | listing.TIFF_SUFFIXES
+
+
+def is_stack(path: Path) -> bool:
+    """Whether a file is a TIFF of several frames, and not one image."""
+    if path.suffix.lower() not in listing.TIFF_SUFFIXES:
+        return False
+    import tifffile
+
+    try:
+        with tifffile.TiffFile(path) as tiff:
+            return tiff.pages.is_multipage or (tiff.imagej_metadata or {}).get("images", 1) > 1
+    except Exception:  # damage raises many kinds; whoever reads the file reports it
+        return False
 
 
 def is_truth_folder(path: Path) -> bool:
@@ -40,9 +52,7 @@ def open_masks(path: Path, first_frame: int = 0, step: int = 1) -> MaskSeries:
         return _numbered(path, _mask_names(path))
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    suffix = path.suffix.lower()
-    is_stack = suffix in listing.TIFF_SUFFIXES and cv2.imcount(str(path)) > 1
-    if is_stack or suffix not in listing.IMAGE_SUFFIXES:
+    if is_stack(path) or path.suffix.lower() not in listing.IMAGE_SUFFIXES:
         return MaskVideo(path, first_frame, step)
     return _numbered(path.parent, [path.name])
 
@@ -58,7 +68,7 @@ def _mask_names(folder: Path) -> list[str]:
     if groups:
         return groups[0]
     clips = sorted(
-        listing.list_files(folder, _CLIP_SUFFIXES), key=listing.is_truth_name, reverse=True
+        listing.list_files(folder, CLIP_SUFFIXES), key=listing.is_truth_name, reverse=True
     )
     remedy = f"; for masks in a video, name the file, such as {folder / clips[0]}" if clips else ""
     raise InputError(f"{folder}: holds no numbered masks, such as gt000123.png{remedy}")

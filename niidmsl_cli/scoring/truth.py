@@ -9,7 +9,13 @@ import numpy as np
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.scoring.labels import binary, cdnet_unscored, looks_like_footage
-from niidmsl_cli.scoring.layouts import open_masks, sidecar, truth_subfolder
+from niidmsl_cli.scoring.layouts import (
+    ROI_FILE,
+    TEMPORAL_ROI_FILE,
+    open_masks,
+    sidecar,
+    truth_subfolder,
+)
 from niidmsl_cli.scoring.series import MaskSeries, read_mask
 
 Labels = tuple[np.ndarray, np.ndarray]
@@ -104,8 +110,8 @@ def open_truth(
         frames = np.asarray(numbers).tolist()
         _check_numbering(path, masks.numbers, frames)
         warnings: list[str] = []
-        paired = _pair(path, masks.numbers, frames, sidecar(path, "temporalROI.txt"), warnings)
-        region = _region(sidecar(path, "ROI.bmp"), (height, width), scale, warnings)
+        paired = _pair(path, masks.numbers, frames, sidecar(path, TEMPORAL_ROI_FILE), warnings)
+        region = _region(sidecar(path, ROI_FILE), (height, width), scale, warnings)
         if roi is not None:
             region &= roi != 0
         if looks_like_footage(masks.read(paired[0])):

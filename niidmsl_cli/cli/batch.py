@@ -1,0 +1,97 @@
+"""`niidmsl batch`: many jobs, on this machine or a cluster."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from niidmsl_cli.cli.console import ExitCode, console, print_json, printable
+from niidmsl_cli.cli.options import (
+    PATH,
+    VIDEO,
+    console_options,
+    given_settings,
+    output_options,
+    setting_options,
+)
+from niidmsl_cli.errors import UsageError
+from niidmsl_cli.pipeline.job import default_out
+from niidmsl_cli.settings import MAX_THREADS
+
+
+@click.command("batch")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=PATH)
+@output_options
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(1, MAX_THREADS),
+    metavar="N",
+    help="Local processes, which share the cores.  [default: one per core]",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")
+@click.option(
+    "--export-cdnet", is_flag=True, help="Also write results/<category>/<video>/bin000001.png."
+)
+@setting_options(*VIDEO)
+@console_options
+def command(
+    sources: tuple[Path, ...],
+    out: Path | None,
+    overwrite: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    export_cdnet: bool,
+    as_json: bool,
+    quiet: bool,
+    verbose: bool,
+    **options: Any,
+) -> ExitCode:
+    """Process many videos, and score those that have truth.
+
+    A SOURCE is a folder of videos, a data-set tree, one video or a TOML manifest. A rerun skips
+    the jobs that finished with the same inputs and settings. --threads counts per job.
+    """
+    chosen = given_settings(options)
+    if jobs and scheduler:
+        raise UsageError("--jobs counts local processes; leave it out with --scheduler")
+    from niidmsl_cli.batch.run import run_batch
+    from niidmsl_cli.media.listing import camera_name
+
+    out = out or default_out(camera_name(sources[0]))
+    with console(quiet, verbose) as progress:
+        summary = run_batch(
+            sources,
+            out,
+            chosen,
+            jobs=jobs,
+            scheduler=scheduler,
+            overwrite=overwrite,
+            export_cdnet=export_cdnet,
+            progress=progress,
+        )
+    if as_json:
+        print_json(summary)
+    elif not quiet:
+        _print_summary(summary, out)
+    counts = summary["counts"]
+    if counts["failed"] == len(summary["jobs"]):
+        return ExitCode.FAILED
+    return ExitCode.PARTIAL if counts["failed"] or counts["partial"] else ExitCode.DONE
+
+
+def _print_summary(summary: dict[str, Any], out: Path) -> None:
+    counts = summary["counts"]
+    line = (
+        f"Jobs: {counts['done']} done, {counts['partial']} done in part, {counts['failed']} failed"
+    )
+    click.echo(line + (f"; {counts['skipped']} from an earlier run" if counts["skipped"] else ""))
+    means = [(printable(name), means) for name, means in summary["categories"].items()]
+    if len(means) > 1:
+        means.append(("Mean of videos", summary["mean_of_videos"]))
+        means.append(("Mean of categories", summary["mean_of_categories"]))
+    width = max((len(name) for name, _ in means), default=0)
+    for name, scores in means:
+        if scores["f_measure"] is not None:
+            click.echo(f"  {name:<{width}}  F {scores['f_measure']:.3f}")
+    click.echo(printable(f"Summary: {out / 'summary.html'}"))
