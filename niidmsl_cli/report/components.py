@@ -18,8 +18,9 @@ if TYPE_CHECKING:  # importing the solver is slow
     from niidmsl_cli.solver import Mixture
 
 TELLING_FRAMES = 2
-# Each map is scaled to its own component, or all but the widest would look black.
-WHITE_DEVIATIONS = 3
+# White is the most that a component claims of any residual within this many of its standard
+# deviations. On one common scale, all maps but the widest would look black.
+WHITE_DEVIATIONS = 2
 # Maps are looked up by |residual|, in steps this much finer than a grey level.
 STEPS_PER_LEVEL = 16
 LABEL_WIDTH, LABEL_HEIGHT = 240, 20
@@ -58,7 +59,8 @@ class Splitter:
         for view, channels in view_channels(model).items():
             mixture = model.noise[view]
             parts = mixture.responsibilities(sizes) * sizes[:, None]
-            white = np.minimum(WHITE_DEVIATIONS * np.sqrt(mixture.variances), 255)
+            typical = sizes[:, None] <= WHITE_DEVIATIONS * np.sqrt(mixture.variances)
+            white = parts.max(axis=0, where=typical, initial=np.finfo(np.float32).tiny)
             brightness = np.minimum(255 * parts / white, 255).round().astype(np.uint8)
             prefix = f"{view}_" if len(model.noise) > 1 else ""
             self.components += [

@@ -5,8 +5,9 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,7 @@ class CsvFile:
 
     def __init__(self, path: Path, header: Sequence[str]) -> None:
         self._file = _create(path)
+        self._file.reconfigure(line_buffering=True)  # a live run's table is read as it grows
         self._writer = csv.writer(self._file)
         self.write(header)
 
@@ -93,7 +95,7 @@ def write_page(path: Path, template: str, package: str = __package__, **values: 
         file.writelines(environment.get_template(template).generate(values))
 
 
-def _create(path: Path) -> TextIO:
+def _create(path: Path) -> TextIOWrapper:
     path.parent.mkdir(parents=True, exist_ok=True)
     # File names need not be valid Unicode.
     return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")

@@ -29,8 +29,8 @@ def test_maps_split_the_busiest_frames_between_noise_and_objects(tmp_path):
         for index in (1, 2)
     }
     narrow, wide = (maps[f"frame000001_R_component{index}"].astype(int) for index in (1, 2))
-    assert (narrow[ON_OBJECT], narrow[ON_GROUND]) == pytest.approx((0, 127), abs=3)
-    assert (wide[ON_OBJECT], wide[ON_GROUND]) == pytest.approx((127, 0), abs=3)
+    assert (narrow[ON_OBJECT], narrow[ON_GROUND]) == pytest.approx((0, 195), abs=3)
+    assert (wide[ON_OBJECT], wide[ON_GROUND]) == pytest.approx((191, 0), abs=3)
     assert maps["frame000001_G_component2"][ON_OBJECT] == 0
     assert not np.array_equal(narrow[FORMAT.height :], wide[FORMAT.height :]), "labels differ"
 
@@ -45,4 +45,4 @@ def test_each_component_gets_a_video_of_every_frame(tmp_path):
     feed(ComponentVideos(tmp_path, FORMAT, model()), frames)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["component1.mp4", "component2.mp4"]
     wide = decode(tmp_path / "component2.mp4", "gray")
-    assert wide[:, *ON_OBJECT].tolist() == pytest.approx([0, 0, 127, 0], abs=8)
+    assert wide[:, *ON_OBJECT].tolist() == pytest.approx([0, 0, 191, 0], abs=8)

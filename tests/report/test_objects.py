@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -22,6 +23,19 @@ def test_boxes_list_each_object_largest_first(tmp_path):
         [7, 0.28, 2, 3, 4, 3, 3, 9, 4, 5],
         [9, 0.36, 1, 0, 0, 64, 48, 3072, 31.5, 23.5],
     ]
+
+
+@pytest.mark.parametrize("density", [0.1, 0.35, 0.45, 0.6])
+def test_boxes_of_tangled_masks_agree_with_labelling(tmp_path, density):
+    tangle = separation(0)
+    tangle.mask[np.random.default_rng(0).random(tangle.mask.shape) < density] = 255
+    feed(BoxWriter(tmp_path / "boxes.csv", FORMAT, Settings(min_area=1)), [tangle])
+    found = [
+        [float(cell) for cell in row.values()][3:] for row in read_rows(tmp_path / "boxes.csv")
+    ]
+    _, _, boxes, centres = cv2.connectedComponentsWithStats(tangle.mask, connectivity=8)
+    expected = np.hstack([boxes, centres])[1:].tolist()
+    assert np.allclose(sorted(found), sorted(expected), atol=0.006)
 
 
 @pytest.mark.parametrize("format", [FORMAT, Format(65, 49, channels=1)], ids=["colour", "odd grey"])

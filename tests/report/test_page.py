@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from niidmsl_cli.cli.main import run
 from niidmsl_cli.media import Format
 from niidmsl_cli.report import (
     CameraReport,
@@ -18,7 +19,8 @@ from niidmsl_cli.report import (
 )
 from niidmsl_cli.scoring import Scorer, open_truth
 from niidmsl_cli.settings import Settings
-from tests.report.planted import BACKGROUND, FORMAT, NOISE, feed, model, separation
+from tests.report.planted import BACKGROUND, FORMAT, NOISE, feed, model, read_rows, separation
+from tests.scene.synthetic import Clip, crossing, save
 
 HOSTILE = """</title></script><img src=x onerror=alert(1)>"' onfocus="alert(2)" {{7*7}} &amp;"""
 
@@ -130,7 +132,7 @@ def test_with_truth_the_page_gives_scores_and_the_worst_frame(tmp_path, open_pag
 
 def test_the_table_shows_which_components_views_share(tmp_path, open_page):
     page = open_page(write(tmp_path, camera(sliding(8)), camera(sliding(8), "yard")))
-    assert page.locator("#shared thead th").all_inner_texts() == ["View", "Shared 0", "Shared 3"]
+    assert page.locator("#shared thead th").all_inner_texts() == ["Shared component", "0", "3"]
     assert page.locator("#shared td").all_inner_texts() == ["4 (90.0%)", "2,500 (10.0%)"] * 2
 
 
@@ -142,6 +144,21 @@ def test_one_empty_frame_makes_a_sound_page(tmp_path, open_page, bounds):
     assert "No events" in text
     assert "recall and F-measure are undefined" in text
     assert not re.search(r"\b(nan|inf|None)\b", text)
+
+
+def test_a_real_run_on_a_hostile_file_name(tmp_path, open_page):
+    name = "=<img src=x onerror=alert(1)>&amp;'\""
+    clip = Clip(20).add_object(crossing(20, 4, 16))
+    video = save(tmp_path / "clip.mkv", clip.film()).rename(tmp_path / f"{name}.mkv")
+    assert run(["rgb", str(video), "--out", str(tmp_path / "out"), "-q"]) == 0
+    assert [row["camera"] for row in read_rows(tmp_path / "out" / "events.csv")] == [f"'{name}"]
+
+    page = open_page(tmp_path / "out" / "report.html")
+    assert page.locator("h1").inner_text() == name
+    page.locator("input").fill("10")
+    mask = shown(page, "#camera1", "Mask")[..., 0] > 0
+    assert np.count_nonzero(mask != clip.truth[10]) < 0.3 * clip.truth[10].sum()
+    assert np.abs(shown(page, "#camera1", "Background") - clip.scenery)[mask].mean() < 6
 
 
 def test_the_size_of_the_page_does_not_follow_the_length_of_the_footage(tmp_path):
