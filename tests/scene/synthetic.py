@@ -45,7 +45,7 @@ def scenery(size=SIZE, seed=0):
     for _ in range(14):
         x, y, w, h = (rng.random(4) * (width, height, width / 3, height / 3)).astype(int)
         picture[y : y + h + 3, x : x + w + 3] = rng.uniform(85, 170) + rng.normal(0, 9, 3)
-    picture += 13 * texture(size, seed + 1)[..., None]
+    picture += (12 * texture(size, seed + 1) + 8 * texture(size, seed + 5, (1, 2)))[..., None]
     picture += 4 * np.dstack([texture(size, seed + 2 + channel, (8, 32)) for channel in range(3)])
     return cv2.GaussianBlur(picture, (0, 0), 0.6)
 
@@ -179,7 +179,7 @@ def decode(path, format):
         return np.stack([frame.to_ndarray(format=format) for frame in container.decode(video=0)])
 
 
-@dataclass
+@dataclass(repr=False)
 class Result:
     folder: Path
     masks: np.ndarray
@@ -189,15 +189,24 @@ class Result:
     def background(self):
         return cv2.imread(str(self.folder / "clip" / "background.png"), cv2.IMREAD_COLOR_RGB)
 
-    def f_measure(self, truth, frames=slice(None)):
-        masks, truth = self.masks[frames], truth[frames]
-        return 2 * (masks & truth).sum() / (masks.sum() + truth.sum())
+    def areas(self, frames=slice(None)):
+        """Pixels of foreground, by the number of each frame that has any."""
+        return _areas(self.masks, frames)
 
-    def stray(self, truth):
-        """The foreground that is not on or beside a true object."""
+    def f_measure(self, clip, frames=slice(None)):
+        masks, truth = self.masks[frames], clip.truth[frames]
+        return float(2 * (masks & truth).sum() / (masks.sum() + truth.sum()))
+
+    def stray(self, clip, frames=slice(None)):
+        """Like `areas`, for foreground that is not on or beside a true object."""
         brush = np.ones((2 * OUTLINE_SLACK + 1,) * 2, np.uint8)
-        near = np.stack([cv2.dilate(frame.astype(np.uint8), brush) for frame in truth])
-        return self.masks & (near == 0)
+        near = np.stack([cv2.dilate(frame.astype(np.uint8), brush) for frame in clip.truth])
+        return _areas(self.masks & (near == 0), frames)
+
+
+def _areas(masks, frames):
+    areas = list(enumerate(masks.sum(axis=(1, 2)).tolist()))
+    return {number: area for number, area in areas[frames] if area}
 
 
 def separate(folder, frames, *options, command=("rgb",), **codec_options):
