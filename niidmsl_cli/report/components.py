@@ -17,7 +17,8 @@ from niidmsl_cli.scene.types import CameraModel, Separation
 if TYPE_CHECKING:  # importing the solver is slow
     from niidmsl_cli.solver import Mixture
 
-TELLING_FRAMES = 2
+# Maps are written for the busiest of these parts of the footage, never for two neighbours.
+STRETCHES = 6
 # White is the most that a component claims of any residual within this many of its standard
 # deviations. On one common scale, all maps but the widest would look black.
 WHITE_DEVIATIONS = 2
@@ -94,7 +95,7 @@ def labelled(component: Component, grey: np.ndarray) -> np.ndarray:
 
 
 class ComponentMaps:
-    """Writes the maps of the frame with the most foreground in each part of the footage."""
+    """Writes the maps of a few frames that have much foreground and lie apart in time."""
 
     def __init__(
         self, folder: Path, format: Format, model: CameraModel, frames: int | None
@@ -103,14 +104,19 @@ class ComponentMaps:
         self._folder = folder
         self._splitter = Splitter(format, model)
         self._busiest: Peaks[Separation, Separation] = Peaks(
-            TELLING_FRAMES, frames, lambda separation: separation
+            STRETCHES, frames, lambda separation: separation
         )
 
     def add(self, separation: Separation) -> None:
         self._busiest.offer(cv2.countNonZero(separation.coarse_mask), separation)
 
     def close(self) -> None:
-        for _, separation in self._busiest.finish():
+        peaks = self._busiest.finish()
+        chosen: set[int] = set()
+        for stretch in sorted(range(len(peaks)), key=lambda stretch: -peaks[stretch][0]):
+            if chosen.isdisjoint((stretch - 1, stretch + 1)):
+                chosen.add(stretch)
+        for _, separation in (peaks[stretch] for stretch in chosen):
             for component, grey in self._splitter.split(separation.difference()):
                 name = f"frame{separation.frame.number:06}_{component.stem}.png"
                 write_image(self._folder / name, labelled(component, grey))

@@ -19,12 +19,12 @@ def red_object(number, side):
 
 
 def test_maps_split_the_busiest_frames_between_noise_and_objects(tmp_path):
-    frames = [red_object(number, side) for number, side in enumerate([0, 12, 8, 0, 0, 10])]
+    frames = [red_object(number, side) for number, side in enumerate([0, 12, 11, 0, 10, 9])]
     feed(ComponentMaps(tmp_path, FORMAT, model("R", "G", "B"), len(frames)), frames)
     maps = {path.stem: cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in tmp_path.iterdir()}
     assert set(maps) == {
         f"frame{number:06}_{view}_component{index}"
-        for number in (1, 5)
+        for number in (1, 4)
         for view in "RGB"
         for index in (1, 2)
     }
