@@ -1,5 +1,9 @@
 """Opening video with FFmpeg, and turning its frames into rasters."""
 
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -34,18 +38,17 @@ CONCEALING_CODECS = frozenset({"h264", "mpeg4", "mpeg2video", "mpeg1video", "h26
 DECODER_OPTIONS = {"max_pixels": str(MAX_STORED_PIXELS)}
 
 
+_log_lock = threading.Lock()
+
+
 def open_file(path: Path) -> InputContainer:
     """Open a local file as exactly that, whatever its name and content."""
     try:
-        return av.open(
-            f"file:{path}",
-            options=DECODER_OPTIONS,
-            container_options={"format_whitelist": ",".join(SELF_CONTAINED_FORMATS)},
-            metadata_errors="ignore",
-        )
+        return _open(path)
     except av.FFmpegError as error:
         if isinstance(error, PermissionError | FileNotFoundError):
             raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+        check_claimed_size(path)
         with path.open("rb") as file:
             head = file.read(1024)
         if any(line.startswith(PLAYLIST_MARKS) for line in head.splitlines()):
@@ -55,6 +58,39 @@ def open_file(path: Path) -> InputContainer:
         else:
             cause = "is not a video, or is damaged at its start"
         raise InputError(f"{path}: {cause}") from error
+
+
+def _open(path: Path) -> InputContainer:
+    return av.open(
+        f"file:{path}",
+        options=DECODER_OPTIONS,
+        container_options={"format_whitelist": ",".join(SELF_CONTAINED_FORMATS)},
+        metadata_errors="ignore",
+    )
+
+
+def check_claimed_size(path: Path) -> None:
+    """Refuse a file whose frame size FFmpeg has turned down; only its log gives that size."""
+    with logged_errors() as errors, suppress(av.FFmpegError):
+        _open(path).close()
+    for _, _, message in errors:
+        if size := re.match(r"Picture size ([0-9]+)x([0-9]+)", message):
+            check_stored_size(str(path), int(size[1]), int(size[2]))
+
+
+@contextmanager
+def logged_errors() -> Iterator[list[tuple[int, str, str]]]:
+    """Collect FFmpeg's log, where alone it mentions some faults, as (level, source, message)."""
+    with _log_lock:
+        level, skipping = av.logging.get_level(), av.logging.get_skip_repeated()
+        av.logging.set_level(av.logging.ERROR)
+        av.logging.set_skip_repeated(False)
+        try:
+            with av.logging.Capture(local=False), av.logging.Capture() as lines:
+                yield lines
+        finally:
+            av.logging.set_level(level)
+            av.logging.set_skip_repeated(skipping)
 
 
 def video_stream(container: InputContainer, label: str, threads: int) -> av.VideoStream:

@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from niidmsl_cli.media.resample import pad_to_multiple, resize, shrink
+from niidmsl_cli.media.resample import pad_to_multiple, shrink
 
 DEFAULT_RATE = Fraction(25)
 EIGHT_BIT = (0.0, 255.0)
@@ -116,6 +116,8 @@ def fit_chroma(
     across, down = subsampling
     if across == down and factor % across == 0:
         return shrink(plane, factor // across)
-    if (across, down) != (1, 1):
-        plane = resize(plane, plane.shape[1] * across, plane.shape[0] * down)
-    return shrink(plane, factor)[:height, :width]
+    if factor > 2 * min(subsampling):
+        plane = cv2.blur(plane, (factor // across | 1, factor // down | 1))
+    plane = pad_to_multiple(plane, factor)
+    size = plane.shape[1] * across // factor, plane.shape[0] * down // factor
+    return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)[:height, :width]

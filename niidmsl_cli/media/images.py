@@ -38,9 +38,8 @@ class ImageSequence(Source):
         for index in indices.tolist():
             try:
                 image = self._image(index)
-            except InputError:
-                if index == 0 and len(self.numbers) == 1:
-                    raise
+            except InputError as error:
+                self._failure = self._failure or str(error)
                 self._note_damage(index)
                 continue
             if self._sample_type is None:

@@ -78,6 +78,7 @@ class Source(Footage, ABC):
     def __init__(self, name: str, label: str) -> None:
         super().__init__(name, label)
         self._damaged_numbers: set[int] = set()
+        self._failure: str | None = None  # Why the first unreadable frame is so, if known.
 
     def read(self, indices: Iterable[int] | np.ndarray) -> Generator[Frame, None, None]:
         """The frames at ascending positions in `numbers`, leaving out those that are lost."""
@@ -93,7 +94,7 @@ class Source(Footage, ABC):
         with closing(self._rasters(np.arange(len(self.numbers)))) as rasters:
             for _, raster in rasters:
                 return raster
-        raise InputError(f"{self.label}: no frame can be decoded; it is damaged or not footage")
+        raise InputError(self._failure or f"{self.label}: is damaged; no frame can be decoded")
 
     def _settle_format(self, stored: Format, first: Raster, scale: float) -> None:
         """Complete the format with what only the pixels can tell."""

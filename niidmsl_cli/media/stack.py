@@ -1,7 +1,9 @@
 """TIFF stacks."""
 
+import json
 import logging
 import math
+import re
 import threading
 from pathlib import Path
 
@@ -47,19 +49,18 @@ class TiffStack(ImageSequence):
             self._pages = [
                 index for index, page in enumerate(self._file.pages) if not page.aspage().is_reduced
             ]
-            imagej = self._file.imagej_metadata or {}
-            promised = int(imagej.get("images", 0))
-            axes = [axis for axis in ("channels", "slices", "frames") if imagej.get(axis, 1) > 1]
+            axes = [size for size in self._stated_axes() if size > 1]
             ends_cleanly = self._ends_cleanly()
         except Exception as error:
             raise InputError(f"{self.label}: is a damaged TIFF file") from error
         check_stored_size(self.label, first.imagewidth, first.imagelength)
         if len(axes) > 1:
             raise InputError(
-                f"{self.label}: is a hyperstack of {' and '.join(axes)}; "
+                f"{self.label}: is a hyperstack of {' x '.join(map(str, axes))} images; "
                 "save one channel and one slice as a stack"
             )
-        # ImageJ describes only the first image of a stack past 4 GB; the others follow its data.
+        promised = math.prod(axes)
+        # A stack past 4 GB, or one cut short, may describe only its first image; the rest follow.
         self._contiguous = len(self._pages) == 1 and promised > 1 and first.is_final
         count = len(self._pages)
         if self._contiguous:
@@ -69,6 +70,24 @@ class TiffStack(ImageSequence):
             self.damaged = True
             self._warn("end", f"the file is cut short; everything after {count} frames is missing")
         return count
+
+    def _stated_axes(self) -> list[int]:
+        """How many images the description promises along time, depth and channels."""
+        first = self._file.pages.first
+        if first.is_imagej:
+            stated = self._file.imagej_metadata or {}
+            axes = [stated[axis] for axis in ("frames", "slices", "channels") if axis in stated]
+            return axes or [stated.get("images", 1)]
+        if first.is_ome:
+            sizes = dict(re.findall(r'Size([TZC])="([0-9]+)"', first.description)[:3])
+            channels = int(sizes.get("C", 1)) // first.samplesperpixel
+            # Time is left out when it is alone: the other frames may be in other files.
+            others = [int(sizes.get("Z", 1)), channels]
+            return [int(sizes.get("T", 1)), *others] if max(others) > 1 else []
+        if first.description.startswith('{"shape"'):
+            shape = [size for size in json.loads(first.description)["shape"] if size > 1]
+            return shape[: len(shape) - sum(size > 1 for size in first.shape)]
+        return []
 
     def _ends_cleanly(self) -> bool:
         """Whether the last page says that it is the last. tifffile only logs a broken chain."""

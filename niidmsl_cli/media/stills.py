@@ -27,7 +27,9 @@ def read_image(path: Path) -> np.ndarray:
     try:
         check_stored_size(str(path), *_claimed_size(data))
         flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+        # libpng would print its own complaint about a file that is cut short.
+        is_cut = data.startswith(PNG_SIGNATURE) and data.rfind(b"IEND") < 0
+        image = None if is_cut else cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except (cv2.error, struct.error):
         image = None
     if image is None:

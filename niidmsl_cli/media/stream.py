@@ -1,5 +1,6 @@
 """Live video from standard input or a URL."""
 
+import errno
 import re
 import threading
 import time
@@ -49,6 +50,7 @@ class _Receiver(threading.Thread):
         self._waiting: deque[tuple[av.Packet, float]] = deque()
         self._bytes = 0
         self._stopped = False
+        self._is_endless_reply = False
         self.has_ended = False
         self.is_recording = False
         self.failure: str | None = None
@@ -61,7 +63,9 @@ class _Receiver(threading.Thread):
         except av.ExitError:
             self.failure = self._silence()
         except av.FFmpegError as error:
-            self.failure = error.strerror  # The whole message would quote the URL.
+            # FFmpeg takes it for an error when an HTTP reply of unstated length ends.
+            if not (error.errno == errno.EIO and self._is_endless_reply):
+                self.failure = error.strerror  # The whole message would quote the URL.
         finally:
             with self._changed:
                 self.has_ended = True
@@ -70,9 +74,9 @@ class _Receiver(threading.Thread):
     def take(self) -> tuple[av.Packet, float] | None:
         """The next packet and when it arrived; None at the end, or after a silence."""
         with self._changed:
-            if not self._changed.wait_for(lambda: self._waiting or self.has_ended, self._timeout):
+            if not self._changed.wait_for(self._has_news, self._timeout):
                 self.failure = self._silence()
-            if not self._waiting:
+            if self._stopped or not self._waiting:
                 return None
             self._bytes -= self._waiting[0][0].size
             self._changed.notify_all()
@@ -103,6 +107,7 @@ class _Receiver(threading.Thread):
             metadata_errors="ignore",
             timeout=self._timeout,
         )
+        self._is_endless_reply = address.startswith("http") and not container.size
         self.stream = video_stream(container, self._label, threads=1)
         self.is_timed = container.format.name not in UNTIMED_FORMATS
         period = 1 / float(self.stream.guessed_rate or 25)
@@ -117,6 +122,9 @@ class _Receiver(threading.Thread):
                 self._waiting.append((packet, now))
                 self._bytes += packet.size
                 self._changed.notify_all()
+
+    def _has_news(self) -> bool:
+        return bool(self._waiting) or self.has_ended or self._stopped
 
     def _has_room(self) -> bool:
         return self._bytes < BUFFER_BYTES and len(self._waiting) < BUFFER_PACKETS

@@ -1,23 +1,21 @@
 """Where and when every frame of a video file is, found without decoding any."""
 
-import threading
+import os
 from array import array
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
 
-from niidmsl_cli.media.decoding import UNTIMED_FORMATS
+from niidmsl_cli.media.decoding import UNTIMED_FORMATS, logged_errors
 
 # No codec holds back more frames than this, so a larger step back in time is a clock reset.
 MOST_REORDERED = 32
 NO_FRAME = -1
-
-_log_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -55,22 +53,22 @@ def packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Pa
     return (packet for packet in container.demux(stream) if packet.size > placeholder)
 
 
-def scan(container: InputContainer, stream: av.VideoStream) -> Timeline:
+def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> Timeline:
     """Read through the file once. Headers are not trusted for the count or the rate."""
     stamps, flags = array("d"), array("B")
-    is_broken = False
-    with _demuxer_errors() as errors:
+    is_broken = has_corrupt_packet = False
+    with logged_errors() as errors:
         try:
             for packet in packets(container, stream):
                 stamp = packet.dts if packet.pts is None else packet.pts
                 stamps.append(np.nan if stamp is None else stamp)
                 flags.append(packet.is_keyframe + 2 * packet.is_discard)
-                is_broken |= packet.is_corrupt
+                has_corrupt_packet |= packet.is_corrupt
         except av.FFmpegError:
             is_broken = True
     kind = container.format.name
     is_broken |= any(level <= av.logging.ERROR and name == kind for level, name, _ in errors)
-    is_broken |= _is_cut_short(container, stream)
+    is_broken |= _index_overruns(container, stream) or (kind == "avi" and _chunks_overrun(path))
 
     keyframes = np.flatnonzero(np.array(flags) & 1)
     start = int(keyframes[0]) if len(keyframes) else 0
@@ -86,25 +84,33 @@ def scan(container: InputContainer, stream: av.VideoStream) -> Timeline:
     if ticks is not None and stream.time_base:
         times = _spread_repeats(ticks[order] - ticks.min()) * float(stream.time_base)
         rate = _rate(times, stream)
+    # Where two transport streams were joined, a packet is flagged although nothing is lost.
+    is_joint = kind == "mpegts" and times is not None and longest_gap(times) is None
+    is_broken |= has_corrupt_packet and not is_joint
     return Timeline(frame_of_packet, keyframes, times, rate, is_ordered, is_broken, start)
 
 
-@contextmanager
-def _demuxer_errors() -> Iterator[list[tuple[int, str, str]]]:
-    """Collect FFmpeg's log, which is the only place where some demuxers mention damage."""
-    with _log_lock:
-        level, skipping = av.logging.get_level(), av.logging.get_skip_repeated()
-        av.logging.set_level(av.logging.ERROR)
-        av.logging.set_skip_repeated(False)
-        try:
-            with av.logging.Capture(local=False), av.logging.Capture() as lines:
-                yield lines
-        finally:
-            av.logging.set_level(level)
-            av.logging.set_skip_repeated(skipping)
+def longest_gap(times: np.ndarray) -> tuple[float, float] | None:
+    """The times on either side of the longest pause, if it has room for a frame."""
+    gaps = np.diff(times)
+    if not len(gaps) or gaps.max() < 1.5 * np.median(gaps):
+        return None
+    return times[gaps.argmax()], times[gaps.argmax() + 1]
 
 
-def _is_cut_short(container: InputContainer, stream: av.VideoStream) -> bool:
+def _chunks_overrun(path: Path) -> bool:
+    """Whether an AVI file, whose index comes last, ends inside one of its RIFF chunks."""
+    with path.open("rb") as file:
+        while file.read(4) == b"RIFF":
+            size = int.from_bytes(file.read(4), "little", signed=True)
+            if size <= 0:  # Written to a pipe, so never filled in.
+                break
+            if file.seek(size, os.SEEK_CUR) > path.stat().st_size:
+                return True
+    return False
+
+
+def _index_overruns(container: InputContainer, stream: av.VideoStream) -> bool:
     """Whether the file ends before the data that its index points to."""
     entries = stream.index_entries
     if not len(entries):

@@ -1,5 +1,6 @@
 """Video files."""
 
+from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -8,11 +9,13 @@ import av
 import numpy as np
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media.decoding import FrameConverter, open_file, video_stream
+from niidmsl_cli.media.decoding import FrameConverter, check_claimed_size, open_file, video_stream
 from niidmsl_cli.media.frame import Raster
 from niidmsl_cli.media.limits import scaled_size
 from niidmsl_cli.media.source import Source
-from niidmsl_cli.media.timeline import NO_FRAME, packets, scan
+from niidmsl_cli.media.timeline import NO_FRAME, longest_gap, packets, scan
+
+Decoded = tuple[int, av.VideoFrame]
 
 
 class VideoFile(Source):
@@ -29,7 +32,9 @@ class VideoFile(Source):
             stream = video_stream(container, self.label, threads)
             if stream.width and stream.height:
                 scaled_size(self.label, stream.width, stream.height, scale)
-            self._timeline = timeline = scan(container, stream)
+            else:
+                check_claimed_size(path)
+            self._timeline = timeline = scan(path, container, stream)
         if not timeline.frames:
             raise InputError(f"{path}: has no frames")
         self._may_skip = timeline.is_ordered
@@ -49,65 +54,68 @@ class VideoFile(Source):
             self._warn("start", f"left out {count} frames that come before the first keyframe")
         if self._timeline.is_broken:
             self.damaged = True
-            gaps = np.diff(self.times)
-            where = f"what follows frame {self.numbers[-1]} ({self.times[-1]:.2f} s) may be missing"
-            if len(gaps) and gaps.max() > 1.5 * np.median(gaps):
-                before = int(gaps.argmax())
-                start, end = self.times[before : before + 2]
-                where = f"frames between {start:.2f} s and {end:.2f} s are missing, and {where}"
-            self._warn("container", f"the file is cut short or damaged: {where}")
+            missing = f"anything after frame {self.numbers[-1]} ({self.times[-1]:.2f} s)"
+            if gap := longest_gap(self.times):
+                missing = f"frames between {gap[0]:.2f} s and {gap[1]:.2f} s, or {missing}"
+            self._warn("container", f"the file is cut short or damaged; missing: {missing}")
 
     def _rasters(self, indices: np.ndarray) -> Generator[tuple[int, Raster], None, None]:
         done = 0
         skipping = self._may_skip and len(indices) < len(self.numbers)
-        for index, frame, stream in self._decode(indices, skipping):
-            if done == len(indices):
-                return
-            if index > indices[done] and skipping:
+        for index, frame in _without_strays(self._decode(indices, skipping)):
+            if done == len(indices) or (skipping and index > indices[done]):
                 break
-            done += int(np.searchsorted(indices[done:], index))
-            if done < len(indices) and index == indices[done]:
-                done += 1
-                raster = self._convert(index, frame, stream)
-                if raster is not None:
+            while done < len(indices) and indices[done] <= index:
+                if indices[done] < index:
+                    self._note_absence(int(indices[done]))
+                elif (raster := self._convert(index, frame)) is not None:
                     yield index, raster
+                done += 1
         if skipping and done < len(indices):
             # Some streams mark keyframes that decoding cannot start from (intra refresh).
             self._may_skip = False
             yield from self._rasters(indices[done:])
+        else:
+            for index in indices[done:].tolist():
+                self._note_absence(index)
 
-    def _convert(self, index: int, frame: av.VideoFrame, stream: av.VideoStream) -> Raster | None:
+    def _note_absence(self, index: int) -> None:
+        """Intact files have packets without a picture too: second fields, repeats, references."""
+        if self.damaged:
+            self._note_damage(index)
+        else:
+            self._warn("absent", "some packets hold no picture, so their frame numbers are unused")
+
+    def _convert(self, index: int, frame: av.VideoFrame) -> Raster | None:
         if frame.is_corrupt:
             self._note_damage(index)
+        assert self._converter is not None
         try:
-            if self._converter is None:
-                self._converter = FrameConverter(stream, frame)
             return self._converter.raster(frame)
         except av.FFmpegError:
             self._note_damage(index)
             return None
 
-    def _decode(
-        self, indices: np.ndarray, skipping: bool
-    ) -> Iterator[tuple[int, av.VideoFrame, av.VideoStream]]:
+    def _decode(self, indices: np.ndarray, skipping: bool) -> Iterator[Decoded]:
         """Decoded frames with their positions: the wanted ones, and others on the way."""
         timeline = self._timeline
         wanted = np.isin(timeline.frame_of_packet, indices)
         needed = timeline.packets_needed(indices) if skipping else np.ones_like(wanted)
+        needed[: timeline.undecodable_start] = False
         end = int(np.flatnonzero(needed).max(initial=-1)) + 1
         counted = 0
+        in_flight: deque[int] = deque(maxlen=self._threads)  # Each thread delays an error by one.
         with open_file(self._path) as container:
             stream = video_stream(container, self.label, self._threads)
             decoder = stream.codec_context
 
-            def decode(packet: av.Packet | None, index: int) -> list[av.VideoFrame]:
+            def decode(packet: av.Packet | None) -> list[av.VideoFrame]:
                 nonlocal counted
                 try:
                     return decoder.decode(packet)
                 except av.FFmpegError:
-                    if index != NO_FRAME:
-                        self._note_damage(index)
-                        counted += 1
+                    self._note_damage(max(in_flight[0], 0))
+                    counted += 1
                     return []
 
             for position, packet in enumerate(_readable(packets(container, stream), end)):
@@ -116,18 +124,31 @@ class VideoFile(Source):
                 index = int(timeline.frame_of_packet[position])
                 # The decoder hands the stamp on to the frame, which then names its own position.
                 packet.pts = index
+                in_flight.append(index)
                 if skipping:
                     decoder.skip_frame = "DEFAULT" if wanted[position] else "NONREF"
-                frames = decode(packet, index)
+                frames = decode(packet)
                 if position + 1 == end or not needed[position + 1]:
-                    frames += decode(None, NO_FRAME)
+                    frames += decode(None)
                     decoder.flush_buffers()
                 for frame in frames:
                     if frame.pts == NO_FRAME:
                         continue
+                    self._converter = self._converter or FrameConverter(stream, frame)
                     known = timeline.is_ordered and frame.pts is not None
-                    yield (frame.pts or 0) if known else counted, frame, stream
+                    yield (frame.pts or 0) if known else counted, frame
                     counted += 1
+
+
+def _without_strays(decoded: Iterator[Decoded]) -> Iterator[Decoded]:
+    """Drop a frame whose damaged timestamp puts it after those that follow, not all of them."""
+    held = None
+    for item in decoded:
+        if held is not None and held[0] < item[0]:
+            yield held
+        held = item
+    if held is not None:
+        yield held
 
 
 def _readable(packets: Iterator[av.Packet], count: int) -> Iterator[av.Packet]:

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 # Exact for all the usual frame rates, those of NTSC included.
 TIME_BASE = Fraction(1, 120_000)
-X264_OPTIONS = {"preset": "ultrafast", "crf": "20"}
+LONGEST_FRAME = Fraction(4 * 3600)  # Seconds. MP4 holds a duration in 31 bits of the time base.
+# A constant quantiser needs no look-ahead, which is half of x264's work on a still scene.
+X264_OPTIONS = {"preset": "ultrafast", "qp": "22"}
 LIVE_X264_OPTIONS = {"tune": "zerolatency"}
 # Written in pieces of a second, so that a recording plays even after a kill.
 LIVE_MP4_OPTIONS = {
@@ -36,7 +38,7 @@ class TimedWriter(ABC):
 
     def __init__(self, format: Format, time_base: Fraction) -> None:
         self._ticks_per_second = float(1 / time_base)
-        self._period = max(round(1 / (format.rate * time_base)), 1)
+        self._period = max(round(min(1 / format.rate, LONGEST_FRAME) / time_base), 1)
         self._start: float | None = None
         self._last_stamp = -1
         self._is_open = True
@@ -60,6 +62,8 @@ class TimedWriter(ABC):
     def _stamp(self, time: float) -> int:
         if self._start is None:
             self._start = time
+        elapsed = self._last_stamp / self._ticks_per_second
+        self._start = max(self._start, time - elapsed - float(LONGEST_FRAME))
         stamp = round((time - self._start) * self._ticks_per_second)
         self._last_stamp = max(stamp, self._last_stamp + 1)
         return self._last_stamp
@@ -73,6 +77,7 @@ class VideoWriter(TimedWriter):
 
         super().__init__(format, TIME_BASE)
         self._path = path
+        self._has_failed = False
         mp4_options = LIVE_MP4_OPTIONS if live else {}
         self._container = av.open(f"file:{path}", "w", "mp4", container_options=mp4_options)
         options = {**X264_OPTIONS, **(LIVE_X264_OPTIONS if live else {})}
@@ -102,10 +107,12 @@ class VideoWriter(TimedWriter):
 
     def _finish(self) -> None:
         with self._writing(), self._container:
-            if self._start is not None:
+            if self._start is not None and not self._has_failed:
                 self._encode(None)
 
     def _encode(self, frame: "av.VideoFrame | None") -> None:
+        if self._has_failed:  # FFmpeg crashes when asked to go on after a failed write.
+            raise OutputError(f"cannot write {self._path} after an earlier failure")
         for packet in self._video.encode(frame):
             packet.duration = self._period
             self._container.mux_one(packet)
@@ -117,4 +124,5 @@ class VideoWriter(TimedWriter):
         try:
             yield
         except av.FFmpegError as error:
+            self._has_failed = True
             raise OutputError(f"cannot write {self._path}: {error.strerror}") from error

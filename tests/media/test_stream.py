@@ -1,0 +1,141 @@
+"""Live streams, from a pipe and from a server on loopback."""
+
+import base64
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pytest
+
+from niidmsl_cli.errors import InputError
+from niidmsl_cli.media import open_stream, public_address
+from tests.media import clips
+
+FRAMES = clips.scene(60)
+READ_STANDARD_INPUT = """
+from niidmsl_cli.media import open_stream
+with open_stream("-", timeout=1) as stream:
+    print(len(list(stream.frames())), stream.damaged, *stream.warnings)
+"""
+
+
+@contextmanager
+def camera(data, stays_connected=False):
+    """The URL, with its password, of a server that sends `data`."""
+    finished = threading.Event()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            login = "Basic " + base64.b64encode(b"admin:hunter2").decode()
+            is_known = self.headers["Authorization"] == login
+            self.send_response(200 if is_known else 401)
+            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+            self.end_headers()
+            if is_known:
+                self.wfile.write(data)
+                finished.wait(60 if stays_connected else 0)
+
+        def log_message(self, *line):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://admin:hunter2@127.0.0.1:{server.server_port}/live?key=hunter2"
+        finally:
+            finished.set()
+            server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    return clips.write_h264(tmp_path_factory.mktemp("live") / "a.ts", FRAMES).read_bytes()
+
+
+def test_url_gives_every_frame_with_its_time(recording):
+    with camera(recording) as url, open_stream(url, timeout=20) as stream:
+        frames = list(stream.frames())
+    assert clips.error(np.array([frame.pixels() for frame in frames]), FRAMES) < 3
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(60) / 25)
+    assert (stream.damaged, stream.warnings) == (False, [])
+    assert "hunter2" not in stream.name + stream.label
+
+
+def test_silent_server_ends_the_stream(recording):
+    with camera(recording, stays_connected=True) as url, open_stream(url, timeout=1) as stream:
+        assert len(list(stream.frames())) >= 55
+    assert stream.damaged
+    assert "no video arrived for 1 s" in stream.warnings[0]
+    assert "hunter2" not in stream.warnings[0]
+
+
+def test_closing_wakes_a_waiting_reader(recording):
+    with camera(recording, stays_connected=True) as url, open_stream(url, timeout=600) as stream:
+        threading.Timer(0.2, stream.close).start()
+        assert len(list(stream.frames())) > 0
+    assert not stream.damaged
+
+
+@pytest.mark.parametrize(("repeats", "skips"), [(1, True), (20, False)])
+def test_late_frames_are_skipped_unless_the_stream_is_a_recording(
+    recording, monkeypatch, repeats, skips
+):
+    monkeypatch.setattr("niidmsl_cli.media.stream.MAX_DELAY", 0.1)
+    with camera(recording * repeats, True) as url, open_stream(url, timeout=1) as stream:
+        time.sleep(0.4)
+        count = len(list(stream.frames()))
+    assert (count < 55 * repeats) == skips
+    assert any("to keep up" in warning for warning in stream.warnings) == skips
+
+
+@pytest.mark.parametrize(
+    ("data", "password", "cause"),
+    [
+        (b"", "hunter3", "401"),
+        (b"", "hunter2", "no video"),
+    ],
+)
+def test_failure_to_open_is_one_line_without_the_password(data, password, cause):
+    with camera(data, stays_connected=not data) as url, pytest.raises(InputError) as failure:
+        open_stream(url.replace("hunter2", password), timeout=1)
+    assert cause in str(failure.value)
+    assert "hunter" not in str(failure.value)
+    assert failure.value.__context__ is None
+
+
+def test_url_of_a_local_file_is_refused(tmp_path):
+    with pytest.raises(InputError, match="starts with one of"):
+        open_stream(clips.write_h264(tmp_path / "a.ts", FRAMES[:3]).as_uri(), timeout=1)
+
+
+@pytest.mark.parametrize(
+    ("address", "shown"),
+    [
+        ("rtsp://admin:secret@cam.test:554/main", "rtsp://cam.test:554"),
+        ("rtsp://admin:se@cr#et@[::1]:554", "rtsp://[::1]:554"),
+        ("rtsp://cam.test/user=admin&password=secret", "rtsp://cam.test"),
+        ("http://cam.test?pwd=secret", "http://cam.test"),
+        ("http://cam.test/video?pwd=a@secret", "http://..."),
+        ("rtsp://admin:sec/ret@cam.test", "rtsp://..."),
+        ("rtsp://admin:secret", "rtsp://..."),
+        ("cam:1.mp4", "cam:1.mp4"),
+    ],
+)
+def test_public_address_holds_no_secret(address, shown):
+    assert public_address(address) == shown
+
+
+@pytest.mark.parametrize("falls_silent", [False, True])
+def test_standard_input(recording, falls_silent):
+    command = [sys.executable, "-c", READ_STANDARD_INPUT]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(recording)
+        process.stdin.flush() if falls_silent else process.stdin.close()
+        count, damaged, *warning = process.stdout.read().decode().split()
+        assert process.wait(60) == 0
+    assert int(count) >= (55 if falls_silent else 60)
+    assert (damaged == "True") == ("(--timeout)" in warning) == falls_silent
