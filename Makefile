@@ -11,6 +11,10 @@ $(READY): pyproject.toml
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
+demo: $(READY)
+	$(BIN)/niidmsl bgsub --views sample_videos/cam1.mp4 sample_videos/cam2.mp4 sample_videos/cam3.mp4 \
+		--truth $(addprefix sample_videos/truth/,cam1.mkv cam2.mkv cam3.mkv) -o demo_niidmsl --overwrite
+
 test: $(READY)
 	$(BIN)/pytest -q
 
@@ -23,3 +27,15 @@ lint: $(READY)
 .PHONY: samples
 samples: $(READY)
 	$(BIN)/python -m sample_videos.generator
+
+.PHONY: cli-docs wheel-check
+cli-docs: $(READY)
+	$(BIN)/python -m tests.cli.reference
+
+wheel-check:
+	PYTHON=$(PYTHON) sh tests/check_install.sh
+
+# For example: make accuracy ARGS="--rank 3 --copies flipped". ARGS=--help lists the options.
+.PHONY: accuracy
+accuracy: $(READY)
+	$(BIN)/python -m benchmarks.accuracy $(ARGS)
