@@ -39,3 +39,10 @@ wheel-check:
 .PHONY: accuracy
 accuracy: $(READY)
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+
+.PHONY: paper bench-solver
+paper: $(READY)
+	$(BIN)/python -m benchmarks.paper --data ../shared/data $(ARGS)
+
+bench-solver: $(READY)
+	$(BIN)/python -m benchmarks.solver $(ARGS)

@@ -127,7 +127,7 @@ def _read_csv(path: Path) -> NDArray[np.float64]:
                 file, delimiter=",", quotechar='"', comments=None, converters=number, ndmin=2
             )
         except ValueError as error:
-            cause = str(error).partition(";")[0].rstrip(".")
+            cause = str(error).partition("; use")[0].rstrip(".")
             raise InputError(
                 f"{path}: {cause}; expected UTF-8 numbers separated by commas, with no header"
             ) from None
