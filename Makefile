@@ -46,3 +46,8 @@ paper: $(READY)
 
 bench-solver: $(READY)
 	$(BIN)/python -m benchmarks.solver $(ARGS)
+
+# One or more cases: make bench CASES="1080p highway"
+.PHONY: bench
+bench: $(READY)
+	$(BIN)/python -m benchmarks.speed $(CASES)

@@ -1,0 +1,28 @@
+"""Separate background from foreground in video, and fit multi-view data. See docs/api.md."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from niidmsl_cli.errors import NiidmslError
+    from niidmsl_cli.pipeline.matrices import fit_views
+    from niidmsl_cli.pipeline.subtract import subtract_background
+
+__all__ = ["NiidmslError", "fit_views", "subtract_background"]
+
+# Imported on first use, so that the command line starts without the numeric libraries.
+_HOMES = {
+    "NiidmslError": "errors",
+    "fit_views": "pipeline.matrices",
+    "subtract_background": "pipeline.subtract",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from pathlib import Path
@@ -14,6 +14,8 @@ from niidmsl_cli.errors import UsageError
 MAX_RANK = 100
 MAX_CAMERAS = 64
 MAX_THREADS = 1024
+# The authors' code runs 10 to 20 iterations on video; more do not improve the masks.
+PAPER_ITERATIONS = 20
 
 NOISE_KINDS = ("hdp", "shared", "independent", "gaussian", "laplace", "cauchy")
 DEFAULT_OUTPUTS = ("report", "events", "background", "foreground", "masks", "components")
@@ -122,11 +124,13 @@ def parse_setting(name: str, value: Any) -> Any:
         raise UsageError(f"{option_name(name)} {value}: {error}") from None
 
 
-def parse_settings(table: Mapping[str, Any], source: Path | None = None) -> dict[str, Any]:
+def parse_settings(
+    table: Mapping[str, Any], source: Path | None = None, other_keys: Iterable[str] = ()
+) -> dict[str, Any]:
     """Check a table of settings, and return it under the field names.
 
     `source` is the file that the table came from: messages name it, and relative paths
-    start from its folder.
+    start from its folder. `other_keys` are those that the caller has already taken out.
     """
     prefix = f"{source}: " if source else ""
     parsed = {}
@@ -134,7 +138,7 @@ def parse_settings(table: Mapping[str, Any], source: Path | None = None) -> dict
         name = key.replace("-", "_")
         if name not in _PARSERS:
             spellings = [known.replace("_", "-") if "-" in key else known for known in _PARSERS]
-            hint = values.did_you_mean(key, spellings)
+            hint = values.did_you_mean(key, [*spellings, *other_keys])
             raise UsageError(f"{prefix}unknown setting '{key}'; {hint}")
         try:
             parsed[name] = parse_setting(name, value)

@@ -7,10 +7,11 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
-from niidmsl_cli import errors
+from niidmsl_cli import errors, values
 from niidmsl_cli.cli.console import ExitCode, say
 
 # Each is a module of this package with a `command`, imported only when it is needed.
@@ -23,7 +24,9 @@ class _LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            return None
+            if ctx.resilient_parsing or cmd_name.startswith("-"):
+                return None
+            ctx.fail(f"no command '{cmd_name}'; {values.did_you_mean(cmd_name, COMMANDS)}")
         return importlib.import_module(f"niidmsl_cli.cli.{cmd_name}").command
 
 
@@ -33,29 +36,36 @@ def program() -> None:
     """Separate background from foreground in fixed-camera video, for one camera or several."""
 
 
-def run(arguments: Sequence[str] | None = None) -> int:
+def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit code."""
     try:
         return int(program.main(arguments, "niidmsl", standalone_mode=False) or ExitCode.DONE)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return ExitCode.WRONG_USAGE
-    except click.ClickException as error:
-        return _fail(error.format_message(), error.exit_code)
-    except errors.UsageError as error:
-        return _fail(str(error), ExitCode.WRONG_USAGE)
-    except (errors.NiidmslError, OSError) as error:
-        return _fail(str(error), ExitCode.FAILED)
-    except MemoryError:
-        return _fail("out of memory; try --scale 0.5 or fewer --fit-frames", ExitCode.FAILED)
     except (click.Abort, KeyboardInterrupt):
         say("Interrupted.")
         return ExitCode.INTERRUPTED
-
-
-def _fail(message: str, code: int) -> int:
-    say(f"Error: {message}")
+    except click.ClickException as error:
+        message, code = error.format_message(), error.exit_code
+    except errors.UsageError as error:
+        message, code = str(error), ExitCode.WRONG_USAGE
+    except (errors.NiidmslError, OSError) as error:
+        message, code = str(error), ExitCode.FAILED
+    except MemoryError:
+        message, code = "out of memory; try --scale 0.5 or fewer --fit-frames", ExitCode.FAILED
+    say(f"Error: {_without_secrets(message, arguments)}")
     return code
+
+
+def _without_secrets(message: str, arguments: Sequence[str]) -> str:
+    """A URL given in the wrong place is quoted in the error, as it was or as a path."""
+    for url in (argument for argument in arguments if "://" in argument):
+        from niidmsl_cli.media import public_address
+
+        for quoted in (url, repr(url)[1:-1], str(Path(url))):
+            message = message.replace(quoted, public_address(url))
+    return message
 
 
 def main() -> None:
@@ -75,5 +85,5 @@ def main() -> None:
         finally:
             os._exit(code)
 
-    code = run()
+    code = run(sys.argv[1:])
     sys.exit(code)

@@ -11,6 +11,7 @@ from niidmsl_cli.errors import UsageError
 from niidmsl_cli.settings import (
     NOISE_KINDS,
     OUTPUTS,
+    PAPER_ITERATIONS,
     SETTING_NAMES,
     Settings,
     option_name,
@@ -52,7 +53,10 @@ _HELP = {
     "absorb_after": ("TIME", "An object that rests for this long becomes background."),
     "rank": ("N|auto", "The most components to use."),
     "noise": ("KIND", f"Noise model or loss: {', '.join(NOISE_KINDS)}."),
-    "iterations": ("N|auto", "The most solver iterations."),
+    "iterations": (
+        "N|auto",
+        f"The most solver iterations; auto is {PAPER_ITERATIONS} with --paper.",
+    ),
     "seed": ("N", "Seed of the solver's random start."),
     "fit_frames": ("N|auto", "How many frames the model is learnt from."),
     "paper": ("", "The published method alone: exact rank, all selected frames, no clean-up."),
@@ -155,7 +159,7 @@ def _load_config(context: click.Context, parameter: click.Parameter, path: Path 
             context.default_map[key] = parsers[key](table.pop(key))
         except ValueError as error:
             raise UsageError(f"{path}: {key}: {error}") from None
-    context.meta[_CONFIG_KEY] = parse_settings(table, path)
+    context.meta[_CONFIG_KEY] = parse_settings(table, path, parsers)
 
 
 # Passes `out` (None when not given) and `overwrite`.

@@ -43,7 +43,7 @@ def open_sinks(camera: Camera, model: CameraModel, folder: Path) -> Iterator[tup
             folder / "components", format, model, camera.length
         ),
         "component-videos": lambda: report.ComponentVideos(folder / "components", format, model),
-        "overlay": lambda: report.OverlayVideo(folder / "overlay.mp4", format),
+        "overlay": lambda: report.OverlayVideo(folder / "overlay.mp4", format, live=live),
         "boxes": lambda: report.BoxWriter(folder / "boxes.csv", format, settings),
         "clips": lambda: report.EventClips(folder / "clips", format, settings),
     }

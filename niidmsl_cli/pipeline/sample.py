@@ -55,8 +55,9 @@ def read_samples(
             empties[camera.name] = _Reader(source, np.unique(spread), factor)
     _read_all([*readers, *empties.values()], settings.threads, progress, meanwhile)
 
-    for reader in readers:
-        reader.drop_blackouts()
+    if len(cameras) > 1 or not settings.paper:  # the published method fits every frame
+        for reader in readers:
+            reader.drop_blackouts()
     seen = np.any([reader.present for reader in readers], axis=0)
     samples = []
     for camera, reader in zip(cameras, readers, strict=True):

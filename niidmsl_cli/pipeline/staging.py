@@ -76,6 +76,11 @@ class OutputFolder:
         self._remove(earlier)
         self.path = self._target
 
+    def discard(self) -> None:
+        """Remove what a killed run left behind, unless a run is still writing there."""
+        with suppress(OSError, OutputError), ExitStack() as cleanup:
+            self._open_stage(cleanup)
+
     def _open_stage(self, cleanup: ExitStack) -> None:
         for parent in reversed(self._stage.parents):
             if not parent.exists():

@@ -14,13 +14,17 @@ from niidmsl_cli.media import Format, Frame, Picture
 from niidmsl_cli.media.format import EIGHT_BIT, rescale
 from niidmsl_cli.progress import Progress
 from niidmsl_cli.scene.types import CameraSample, Scene
-from niidmsl_cli.settings import Settings
+from niidmsl_cli.settings import PAPER_ITERATIONS, Settings
 from niidmsl_cli.solver import Mixture
 
 CHANNEL_NAMES = {1: ("grey",), 3: ("R", "G", "B")}
 # A frame that was not fitted gets its coefficients from about this many of its values.
 PROJECTED_VALUES = 6000
-THRESHOLD_DEVIATIONS = 4.0
+# Foreground is the widest noise component, which the fit may split into several alike.
+ALIKE_VARIANCES = 4.0
+# Without any foreground the widest component is noise too, so the threshold never falls below
+# this many deviations of the quietest share of the values.
+LEAST_DEVIATIONS, QUIET_SHARE = 6.0, 0.75
 
 
 def learn(samples: Sequence[CameraSample], settings: Settings, progress: Progress) -> Scene:
@@ -33,7 +37,7 @@ def learn(samples: Sequence[CameraSample], settings: Settings, progress: Progres
         [view for views in cameras for view in views.values()],
         rank,
         noise=settings.noise,
-        iterations=settings.iterations,
+        iterations=settings.iterations or PAPER_ITERATIONS,
         seed=settings.seed,
         threads=settings.threads,
         step=min(map(_quantisation_step, samples)),
@@ -143,8 +147,13 @@ class _Separation:
 
 
 def threshold(noise: Mixture) -> float:
-    """The residual above which a pixel is foreground."""
-    return 20.0
+    """The residual beyond which the widest components are likelier than all the others."""
+    is_wide = noise.variances * ALIKE_VARIANCES > noise.variances[-1]
+    residuals = np.linspace(0, 255, 1021)
+    wide_wins = noise.responsibilities(residuals)[:, is_wide].sum(axis=1) > 0.5
+    quiet_weights = np.diff(np.minimum(np.cumsum(noise.weights), QUIET_SHARE), prepend=0)
+    quiet_deviation = np.sqrt(quiet_weights @ noise.variances / QUIET_SHARE)
+    return float(max(residuals[wide_wins.argmax()], LEAST_DEVIATIONS * quiet_deviation))
 
 
 def _pooled(mixtures: Sequence[Mixture]) -> Mixture:

@@ -1,0 +1,139 @@
+"""`subtract_background`: the video commands for Python programs."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from niidmsl_cli import media
+from niidmsl_cli.errors import UsageError
+from niidmsl_cli.pipeline.job import Input, Job
+from niidmsl_cli.pipeline.memory import require_memory
+from niidmsl_cli.pipeline.run import run_job
+from niidmsl_cli.pipeline.streaming import CameraRun
+from niidmsl_cli.progress import Progress, silent
+from niidmsl_cli.report import Event
+from niidmsl_cli.scene.types import Separation
+from niidmsl_cli.settings import Settings
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, eq=False)
+class CameraResult:
+    name: str
+    numbers: np.ndarray  # (n,) frame numbers
+    times: np.ndarray  # (n,) seconds from the start of the footage
+    masks: np.ndarray | None  # (n, height, width) uint8, 0 or 255, if they were kept
+    background: np.ndarray  # (height, width, 3) uint8 RGB
+    events: list[Event]
+    scores: dict[str, Any] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Subtraction:
+    cameras: list[CameraResult]
+    report: dict[str, Any]  # what report.json holds
+
+
+def subtract_background(
+    footage: PathLike | np.ndarray | Sequence[PathLike | np.ndarray],
+    *,
+    out: PathLike | None = None,
+    truth: PathLike | Sequence[PathLike] = (),
+    model: PathLike | None = None,
+    overwrite: bool = False,
+    keep_masks: bool | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Subtraction:
+    """Separate background from foreground in one camera's footage, or in a list of cameras.
+
+    Footage is a path, or an array (frames, height, width) or (frames, height, width, RGB).
+    With `out`, the files of the command line are written there. Masks are returned if
+    `keep_masks`, which by default they are only without `out`. `model` is a saved model to apply
+    instead of learning one. `settings` are named and spelt like the options: `rank=3`,
+    `start="12.5s"`, `write=["masks", "model"]`. Anything that the user can put right raises
+    NiidmslError.
+    """
+    several = isinstance(footage, list | tuple)
+    inputs = tuple(_as_input(one, several) for one in _listed(footage))
+    if out is None and "write" in settings:
+        raise UsageError("write needs a folder; pass out")
+    base = Settings(views="cameras" if several else "channels")
+    chosen = base.updated(settings if out else {**settings, "write": "none"})
+    keeps_masks = out is None if keep_masks is None else keep_masks
+    if keeps_masks and any(isinstance(given, str) for given in inputs):
+        raise UsageError("a live stream's masks cannot be kept in memory; pass out")
+
+    collectors: list[_Collector] = []
+    with ExitStack() as cleanup:
+        job = Job(
+            inputs,
+            Path(out or cleanup.enter_context(tempfile.TemporaryDirectory())),
+            chosen,
+            tuple(map(Path, _listed(truth))),
+            overwrite,
+            Path(model) if model else None,
+        )
+        report = run_job(
+            job, progress, lambda run: collectors.append(_Collector(run, keeps_masks))
+        ).report
+    pairs = zip(collectors, report["cameras"], strict=True)
+    return Subtraction([collector.result(camera["scores"]) for collector, camera in pairs], report)
+
+
+def _listed(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_input(given: PathLike | np.ndarray, is_in_list: bool) -> Input:
+    if isinstance(given, str | os.PathLike):
+        return given if isinstance(given, str) and media.is_stream(given) else Path(given)
+    frames = np.asarray(given)
+    if is_in_list and (frames.ndim == 2 or (frames.ndim == 3 and frames.shape[2] <= 4)):
+        raise UsageError("a list holds one entry per camera; join single frames with numpy.stack")
+    return frames
+
+
+class _Collector:
+    """A sink that keeps one camera's results in memory."""
+
+    def __init__(self, run: CameraRun, keeps_masks: bool) -> None:
+        self._run = run
+        self._numbers: list[int] = []
+        self._times: list[float] = []
+        self._masks = None
+        if keeps_masks:
+            shape = len(run.camera.selected), run.camera.format.height, run.camera.format.width
+            remedy = "pass out to write them to files instead"
+            require_memory(np.prod(shape, dtype=float), f"keeping {shape[0]:,} masks", remedy)
+            self._masks = np.empty(shape, np.uint8)
+        run.sinks["memory"] = self
+
+    def add(self, separation: Separation) -> None:
+        if self._masks is not None:
+            self._masks[len(self._numbers)] = separation.mask
+        self._numbers.append(separation.frame.number)
+        self._times.append(separation.frame.time)
+
+    def close(self) -> None:
+        if self._masks is not None:
+            self._masks = self._masks[: len(self._numbers)]  # damaged frames have none
+
+    def result(self, scores: dict[str, Any] | None) -> CameraResult:
+        run = self._run
+        return CameraResult(
+            run.camera.name,
+            np.array(self._numbers, np.int64),
+            np.array(self._times),
+            self._masks,
+            run.tracker.still(),
+            run.events.events,
+            scores,
+        )

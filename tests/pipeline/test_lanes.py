@@ -1,0 +1,42 @@
+import threading
+
+import pytest
+
+from niidmsl_cli.pipeline.lanes import QUEUE_LENGTH, Lane, run_lanes
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_items_arrive_in_order_and_few_are_under_way(threads):
+    made, held, leads = [], [], []
+    received = [[], [], []]
+
+    def make():
+        for item in range(500):
+            made.append(item)
+            leads.append(len(made) - min(map(len, received)))
+            yield [item]
+
+    def delay(batch):
+        ready, held[:] = held[:], batch
+        return ready
+
+    first = Lane("make", make())
+    delayed = first.then("delay", delay, lambda: held)
+    for items in received:
+        delayed.then("keep", items.extend, lambda items=items: items.append("end"))
+    run_lanes(first.chain(), threads, lambda: None)
+    assert received == [[*range(500), "end"]] * 3
+    assert max(leads) <= 2 * QUEUE_LENGTH + 4
+
+
+@pytest.mark.parametrize("failing", ["lane", "tick"])
+def test_a_failure_stops_every_thread(failing):
+    def fail(*batch):
+        raise ValueError("planted")
+
+    before = set(threading.enumerate())
+    endless = Lane("endless", iter(lambda: [1], None))
+    endless.then("sink", fail if failing == "lane" else list, list)
+    with pytest.raises(ValueError, match="planted"):
+        run_lanes(endless.chain(), 3, fail if failing == "tick" else list)
+    assert set(threading.enumerate()) <= before
