@@ -1,6 +1,6 @@
 """The largest frames that are read, checked before any memory is spent on them."""
 
-from niidmsl_cli.errors import InputError, UsageError
+from niidmsl_cli.errors import InputError
 
 MAX_SIDE = 16384  # The most that H.264 encoders take.
 MAX_PIXELS = 36_000_000  # After --scale. 8K video has 33 million.
@@ -20,9 +20,7 @@ def check_stored_size(label: str, width: int, height: int) -> None:
 def scaled_size(label: str, width: int, height: int, scale: float) -> tuple[int, int]:
     """The size after `--scale`, refused when it is past the limits."""
     check_stored_size(label, width, height)
-    new_width, new_height = round(width * scale), round(height * scale)
-    if min(new_width, new_height) < 1:
-        raise UsageError(f"{label}: --scale {scale:g} leaves nothing of {width}x{height} frames")
+    new_width, new_height = max(round(width * scale), 1), max(round(height * scale), 1)
     if new_width * new_height > MAX_PIXELS or max(new_width, new_height) > MAX_SIDE:
         fits = min((MAX_PIXELS / (width * height)) ** 0.5, MAX_SIDE / max(width, height))
         raise InputError(

@@ -12,7 +12,7 @@ import tifffile
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.images import ImageSequence
-from niidmsl_cli.media.limits import check_stored_size
+from niidmsl_cli.media.limits import MAX_STORED_PIXELS, check_stored_size
 from niidmsl_cli.media.stills import as_samples
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -54,6 +54,8 @@ class TiffStack(ImageSequence):
         except Exception as error:
             raise InputError(f"{self.label}: is a damaged TIFF file") from error
         check_stored_size(self.label, first.imagewidth, first.imagelength)
+        if not first.nbytes:
+            raise InputError(f"{self.label}: is a damaged TIFF file")
         if len(axes) > 1:
             raise InputError(
                 f"{self.label}: is a hyperstack of {' x '.join(map(str, axes))} images; "
@@ -104,7 +106,8 @@ class TiffStack(ImageSequence):
 
     def _decode(self, index: int) -> np.ndarray:
         page = self._file.pages[0 if self._contiguous else self._pages[index]].aspage()
-        check_stored_size(self.label, page.imagewidth, page.size // page.imagewidth // 4)
+        if not 0 < page.size <= 4 * MAX_STORED_PIXELS:
+            raise ValueError(f"impossible shape {page.shape}")
         if self._contiguous:
             assert page.dtype is not None
             self._file.filehandle.seek(page.dataoffsets[0] + index * page.nbytes)

@@ -16,6 +16,7 @@ from niidmsl_cli.media.decoding import UNTIMED_FORMATS, logged_errors
 # No codec holds back more frames than this, so a larger step back in time is a clock reset.
 MOST_REORDERED = 32
 NO_FRAME = -1
+TRANSPORT_PACKET_SIZES = (188, 192, 204)
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> Timel
             is_broken = True
     kind = container.format.name
     is_broken |= any(level <= av.logging.ERROR and name == kind for level, name, _ in errors)
-    is_broken |= _index_overruns(container, stream) or (kind == "avi" and _chunks_overrun(path))
+    is_broken |= _index_overruns(container, stream) or _ends_inside_a_chunk(path, kind)
 
     keyframes = np.flatnonzero(np.array(flags) & 1)
     start = int(keyframes[0]) if len(keyframes) else 0
@@ -98,8 +99,10 @@ def longest_gap(times: np.ndarray) -> tuple[float, float] | None:
     return times[gaps.argmax()], times[gaps.argmax() + 1]
 
 
-def _chunks_overrun(path: Path) -> bool:
-    """Whether an AVI file, whose index comes last, ends inside one of its RIFF chunks."""
+def _ends_inside_a_chunk(path: Path, kind: str) -> bool:
+    """Whether a file with no index at its start is cut: a transport stream, or AVI's RIFF."""
+    if kind == "mpegts":
+        return all(path.stat().st_size % size for size in TRANSPORT_PACKET_SIZES)
     with path.open("rb") as file:
         while file.read(4) == b"RIFF":
             size = int.from_bytes(file.read(4), "little", signed=True)

@@ -106,7 +106,7 @@ def packet_spans(path):
 
 
 @pytest.mark.parametrize("inside_a_frame", [True, False])
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.ts"])
 def test_cut_file_gives_its_readable_frames(tmp_path, name, inside_a_frame):
     path = clips.write_h264(tmp_path / name, FRAMES, x264="bframes=0")
     if name == "a.mp4":
