@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,6 +20,8 @@ def connect(address: str) -> Iterator[Any]:
         from distributed import Client
     except ImportError:
         raise UsageError("--scheduler needs Dask; install niidmsl's `cluster` extra") from None
+    # It logs a traceback for a lost connection, which we report in one line.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -52,6 +55,10 @@ def _outcome(future: Any) -> Outcome:
 
     try:
         return future.result()
+    except CancelledError:
+        raise NiidmslError(
+            "the Dask scheduler was lost or restarted; run the batch again to resume it"
+        ) from None
     except KilledWorker:
         return Outcome.failure("every worker that took it died; see the workers' logs")
     except Exception as error:

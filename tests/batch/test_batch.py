@@ -138,7 +138,7 @@ def test_two_hundred_clips_some_broken(tmp_path, capsys):
     for name, content in broken.items():
         (clips / f"{name}.mkv").write_bytes(content)
 
-    assert batch(clips, out, "--write", "none", "-j", "2") == 3
+    assert batch(clips, out, "--write", "none", "--iterations", "3", "-j", "2") == 3
     jobs = jobs_of(out)
     messages = sorted(capsys.readouterr().err.splitlines())
     assert [line.split()[1] for line in messages] == [f"clips/{name}" for name in broken]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.cli.main import run
+from tests.batch.footage import save_sequence
 from tests.scoring.files import bar, photograph, save, save_bars, save_video
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
@@ -97,3 +98,15 @@ def test_real_truth_against_full_masks(
         positives, negatives = positives + (values > 127).sum(), negatives + (values < 128).sum()
     scores = scores_of(tmp_path, DATA / sequence)
     assert (scores["tp"], scores["fp"], scores["convention"]) == (positives, negatives, convention)
+
+
+@pytest.mark.parametrize("selection", [[], ["--start", "4", "--end", "10"]])
+def test_our_own_masks_score_as_their_report_says(tmp_path, capsys, scores_of, selection):
+    sequence, out = save_sequence(tmp_path / "road"), tmp_path / "out"
+    job = ["rgb", str(sequence), "--truth", str(sequence), "-o", str(out), *selection]
+    assert run([*job, "--write", "masks,mask-frames"]) == 0
+    capsys.readouterr()
+    [camera] = json.loads((out / "report.json").read_text())["cameras"]
+    expected = camera["scores"] | {"best_threshold_f_measure": None, "best_threshold": None}
+    assert scores_of(out / "road" / "masks.mkv", sequence) == expected
+    assert scores_of(out / "road" / "masks", sequence) == expected
