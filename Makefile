@@ -9,6 +9,7 @@ setup: $(READY)
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m compileall -q niidmsl_cli
 	touch $@
 
 demo: $(READY)
