@@ -4,7 +4,9 @@ The methods are imported on first use, so that a job can start reading its sampl
 """
 
 import importlib
+import math
 from collections.abc import Sequence
+from types import ModuleType
 
 from niidmsl_cli.media import Format
 from niidmsl_cli.progress import Progress
@@ -14,12 +16,15 @@ from niidmsl_cli.settings import Settings
 
 __all__ = ["learn", "load_model", "sample_size", "save_model", "warm_up", "working_factor"]
 
-SAMPLE_FRAMES = 200
+SAMPLE_FRAMES = 128
+# Larger frames are analysed at a smaller size, and only the outlines are decided at their own.
+WORKING_PIXELS = 140_000
 
 
 def working_factor(format: Format, settings: Settings) -> int:
-    """How many times smaller than the frames the analysis runs."""
-    return 1
+    """How many times smaller than the frames the analysis runs: 1, or even to suit 4:2:0."""
+    excess = math.sqrt(format.width * format.height / WORKING_PIXELS)
+    return 1 if settings.paper or excess <= 1 else 2 * math.ceil(excess / 2)
 
 
 def sample_size(formats: Sequence[Format], settings: Settings, selected: int) -> int:
@@ -29,10 +34,13 @@ def sample_size(formats: Sequence[Format], settings: Settings, selected: int) ->
 
 def warm_up(settings: Settings) -> None:
     """Load the code that `learn` and the trackers will need."""
-    importlib.import_module("niidmsl_cli.scene.plain")
+    _method(settings)
 
 
 def learn(samples: Sequence[CameraSample], settings: Settings, progress: Progress) -> Scene:
-    from niidmsl_cli.scene import plain
+    scene: Scene = _method(settings).learn(samples, settings, progress)
+    return scene
 
-    return plain.learn(samples, settings, progress)
+
+def _method(settings: Settings) -> ModuleType:
+    return importlib.import_module(f"{__name__}.{'plain' if settings.paper else 'learning'}")

@@ -19,6 +19,7 @@ MODEL_VERSION = 1
 # The only classes that a file can ask for.
 KINDS = {
     "Scene": "niidmsl_cli.scene.types",
+    "LearntCamera": "niidmsl_cli.scene.model",
     "PlainCamera": "niidmsl_cli.scene.plain",
     "Mixture": "niidmsl_cli.solver",
 }

@@ -1,0 +1,48 @@
+"""The constants that turn residuals into masks, for all footage.
+
+A score is a pixel's distance from the background in units of its threshold: 1 is undecided.
+"""
+
+from typing import NamedTuple
+
+
+class Rules(NamedTuple):
+    # The threshold, in deviations of the pixel's own noise.
+    deviations: float = 2.4
+    # Least noise, in grey levels: codecs make errors that a still sample does not show.
+    brightness_floor: float = 2.2
+    colour_floor: float = 3.5
+    slope_floor: float = 0.8
+    # Least noise as a share of the brightness: faint shade and reflections come with objects.
+    shading_floor: float = 0.05
+    # A pixel is at least this share as noisy as those around it, and at most this many times.
+    least_of_neighbours: float = 0.4
+    most_of_neighbours: float = 2.0
+    # Weight of a change of texture beside a change of colour, and the most it multiplies by.
+    texture_weight: float = 0.5
+    texture_cap: float = 7.0
+    # How far the threshold rises in unrest (a gust, a wave), and beside strong evidence.
+    unrest_weight: float = 0.45
+    glare_weight: float = 0.06
+    # Below this share of the contrast next to it, a residual is the blur of that outline.
+    halo_share: float = 0.1
+    # Shade keeps the colour and changes smoothly. Deeper shade must keep the texture too.
+    shade_tint: float = 0.055
+    shade_roughness: float = 0.02
+    light_shade: float = 0.75
+    deep_shade: float = 0.45
+    kept_texture: float = 0.6
+    # The score of a halo or of shade: background, unless an object surrounds it.
+    doubtful: float = 0.7
+    # The price of an outline, in nats a pixel, and the step in grey levels that halves it.
+    outline_price: float = 1.2
+    edge_contrast: float = 20.0
+    # Nats in favour of a pixel that was foreground in the frame before.
+    persistence: float = 0.1
+    # A blob stays if its scores exceed `seed` by `seed_mass` in all, plus `seed_density` a pixel.
+    seed: float = 1.6
+    seed_mass: float = 3.5
+    seed_density: float = 0.1
+
+
+RULES = Rules()

@@ -1,0 +1,133 @@
+"""Measure how a camera moves, and undo it.
+
+A motion is an affine map (2, 3) from the model's pixels to a frame's, at working size.
+"""
+
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+STILL = np.eye(2, 3)
+CORNERS, LEAST_CORNERS = 120, 10
+# A motion is believed if this share of the corners follow it, within this many pixels...
+CONSENSUS, TOLERANCE = 0.25, 1.0
+# ...and they spread over this share of the frame each way, which one object's corners do not.
+SPREAD = 0.4
+# In pixels. Less is left to the noise model, since undoing it would blur the frame.
+LEAST_SHIFT = 0.6
+SURVEYED_FRAMES = 12
+SHAKEN_SHARE = 0.2
+# Past this share of the frame's size, the camera looks somewhere else.
+FARTHEST_SHAKE = 0.12
+
+
+class Landmarks:
+    """Corners of a grey uint8 picture, to be found again in frames."""
+
+    def __init__(self, picture: np.ndarray) -> None:
+        self._picture = picture
+        self._level = float(picture.mean())
+        self._corners = cv2.goodFeaturesToTrack(picture, CORNERS, 0.01, max(picture.shape) / 30)
+
+    def motion(self, frame: np.ndarray) -> np.ndarray | None:
+        """None if the corners agree on none."""
+        if self._corners is None or len(self._corners) < LEAST_CORNERS:
+            return None
+        frame = cv2.convertScaleAbs(frame, alpha=self._level / max(cv2.mean(frame)[0], 1))
+        places, found, _ = cv2.calcOpticalFlowPyrLK(
+            self._picture, frame, self._corners, np.empty(0), winSize=(15, 15), maxLevel=3
+        )
+        corners, places = self._corners[found > 0], places[found > 0]
+        if len(corners) < LEAST_CORNERS:
+            return None
+        motion, agree = cv2.estimateAffine2D(
+            corners, places, ransacReprojThreshold=TOLERANCE, maxIters=300
+        )
+        if motion is None or agree.sum() < max(LEAST_CORNERS, CONSENSUS * len(self._corners)):
+            return None
+        extent = np.ptp(corners[agree.ravel() > 0], axis=0) / frame.shape[::-1]
+        # Corners that stay put outvote a moving crowd.
+        unmoved = np.count_nonzero(np.abs(places - corners).max(axis=1) < LEAST_SHIFT / 2)
+        if 2 * unmoved > agree.sum():
+            return STILL
+        return motion if extent.min() > SPREAD else None
+
+
+def shift(motion: np.ndarray, shape: tuple[int, ...]) -> float:
+    """How far a motion moves the frame's corners on average, in pixels."""
+    height, width = shape[:2]
+    corners = np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])
+    return float(np.hypot(*((motion - STILL) @ corners)).mean())
+
+
+def is_far(motion: np.ndarray, shape: tuple[int, ...]) -> bool:
+    return shift(motion, shape) > FARTHEST_SHAKE * max(shape[:2])
+
+
+def moving_camera_warning(camera: str) -> str:
+    return f"{camera}: the camera pans, zooms or was moved, so its masks cannot be trusted"
+
+
+def steadied(image: np.ndarray, motion: np.ndarray, scale: float = 1) -> np.ndarray:
+    """A frame's image in the model's coordinates. It is `scale` times the working size."""
+    return _warp(image, motion, scale, cv2.WARP_INVERSE_MAP)
+
+
+def shaken(image: np.ndarray, motion: np.ndarray, scale: float = 1) -> np.ndarray:
+    """The inverse of `steadied`."""
+    return _warp(image, motion, scale, 0)
+
+
+def unseen(motion: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Where the model has pixels that the moved camera does not see."""
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+    return cv2.warpAffine(np.full(shape, 255, np.uint8), motion, shape[::-1], flags=flags) < 255
+
+
+def survey(greys: list[np.ndarray]) -> tuple[bool, bool]:
+    """Whether a camera shakes, and whether it pans or zooms, from frames spread over a clip."""
+    shape = greys[0].shape
+    landmarks = Landmarks(median(greys))
+    motions = [landmarks.motion(grey) for grey in greys]
+    if sum(motion is STILL for motion in motions) > (1 - SHAKEN_SHARE) * len(greys):
+        return False, False
+    # A pan smears the median, so follow the camera from each frame to the next.
+    pose, moves, roams = np.eye(3), 0, False
+    for earlier, later in pairwise(greys):
+        if (step := Landmarks(earlier).motion(later)) is not None:
+            pose = np.vstack([step, [0, 0, 1]]) @ pose
+            moves += shift(step, shape) > LEAST_SHIFT
+            roams |= is_far(pose[:2], shape)
+    return moves > SHAKEN_SHARE * len(greys), roams
+
+
+def steady_view(greys: list[np.ndarray]) -> np.ndarray:
+    """A sharp picture of the scene from the camera's middle position."""
+    views = [Landmarks(grey) for grey in greys[:: max(len(greys) // 3, 1)]]
+    tries = [[view.motion(grey) for grey in greys] for view in views]
+    motions = max(tries, key=lambda found: sum(motion is not None for motion in found))
+    pairs = [(grey, move) for grey, move in zip(greys, motions, strict=True) if move is not None]
+    if not pairs:
+        return median(greys)
+    middle = np.vstack([np.median([move for _, move in pairs], axis=0), [0, 0, 1]])
+    return median([steadied(grey, move @ np.linalg.inv(middle)) for grey, move in pairs])
+
+
+def median(greys: list[np.ndarray]) -> np.ndarray:
+    """The median of each pixel, by a sorting network: many times as fast as NumPy's."""
+    layers = list(greys)
+    for turn in range(len(layers)):
+        for i in range(turn % 2, len(layers) - 1, 2):
+            layers[i : i + 2] = np.minimum(*layers[i : i + 2]), np.maximum(*layers[i : i + 2])
+    return layers[len(layers) // 2]
+
+
+def _warp(image: np.ndarray, motion: np.ndarray, scale: float, flags: int) -> np.ndarray:
+    if motion is STILL:
+        return image
+    matrix = motion * [1, 1, scale]
+    size = image.shape[1], image.shape[0]
+    flags |= cv2.INTER_LINEAR
+    warped = cv2.warpAffine(image, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return warped.reshape(image.shape)
