@@ -18,6 +18,8 @@ from niidmsl_cli.settings import NOISE_KINDS
 from niidmsl_cli.solver import Mixture
 
 IMAGES, HEIGHT, WIDTH, RANK = 100, 96, 128, 15
+# The errors settle long before the bound does.
+ITERATIONS = 50
 # The paper does not give the blocks' size.
 BLOCK_SIDES = (20, 40)
 # The paper's RRSE, which is squared in this table, and RRAE.
@@ -100,7 +102,8 @@ def run(out: Path, cameras: Sequence[Path]) -> Iterator[str]:
         noisy = corrupt(case, clean)
         pictures = {case: noisy[0][shown]}
         for noise in NOISE_KINDS:
-            fitted = fit_views([as_matrix(images) for images in noisy], RANK, noise=noise)
+            views = [as_matrix(images) for images in noisy]
+            fitted = fit_views(views, RANK, noise=noise, iterations=ITERATIONS)
             rrse, absolute[case][noise] = relative_errors(np.vstack(fitted.reconstructions), truth)
             squared[case][noise] = rrse**2
             pictures[noise] = fitted.reconstructions[0][:, shown].reshape(HEIGHT, WIDTH)

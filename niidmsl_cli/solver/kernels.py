@@ -59,12 +59,6 @@ def pair(a: int, b: int) -> int:
 
 
 @kernel
-def _subtract_product(target: Doubles, left: Doubles, right: Doubles) -> None:
-    for lane in range(len(target)):
-        target[lane] -= left[lane] * right[lane]
-
-
-@kernel
 def solve(sums: Doubles, prior: Doubles, size: int, posterior: Singles, totals: Doubles) -> None:
     """Eq. 28 and 30 for a tile: turn `sums` (destroyed) into `posterior`, lane by lane.
 
@@ -92,13 +86,14 @@ def solve(sums: Doubles, prior: Doubles, size: int, posterior: Singles, totals: 
             for lane in range(width):
                 ratio[a, lane] = column[lane] * pivot[lane] if a != k else -pivot[lane]
         for a in range(rank):
-            if a != k:
-                _subtract_product(sums[a], ratio[a], sums[k])
-                for b in range(a + 1):
-                    if b != k:
-                        _subtract_product(
-                            sums[rank + pair(a, b)], ratio[a], sums[rank + pair(b, k)]
-                        )
+            if a == k:
+                continue
+            for b in range(-1, a + 1):  # the right-hand side, then the matrix
+                target = np.uintp(a if b < 0 else rank + pair(a, b))
+                source = np.uintp(k if b < 0 else rank + pair(b, k))
+                if b != k:
+                    for lane in range(width):
+                        sums[target, lane] -= ratio[a, lane] * sums[source, lane]
         for lane in range(width):
             sums[k, lane] *= pivot[lane]
         for a in range(rank):
@@ -141,6 +136,23 @@ def _partner(posterior: Singles, rank: int, partner: Singles) -> None:
 
 
 @kernel
+def _multiply(numbers: Singles, panel: Singles, product: Singles) -> None:
+    """product = numbers @ panel, three rows at a time so that they share the loads."""
+    last = len(numbers) - 1
+    for a in range(0, len(numbers), 3):
+        b, c = min(a + 1, last), min(a + 2, last)
+        first = second = third = spread(0.0)
+        for k in range(numbers.shape[1]):
+            row = load(panel, k)
+            first = multiply_add(spread(numbers[a, k]), row, first)
+            second = multiply_add(spread(numbers[b, k]), row, second)
+            third = multiply_add(spread(numbers[c, k]), row, third)
+        store(product, a, first)
+        store(product, b, second)
+        store(product, c, third)
+
+
+@kernel
 def sweep(
     tiles: Tiles, features: Singles, table: Singles, prior: Doubles, update: bool
 ) -> tuple[Doubles, Doubles, Doubles]:
@@ -168,15 +180,9 @@ def sweep(
         sums.fill(0.0)
         for first in range(0, outer, _BLOCK):
             count = min(_BLOCK, outer - first)
-            for j in range(count):
-                mean, variance = zero, zero
-                for k in range(rank):
-                    mean = multiply_add(spread(features[first + j, k]), load(partner, k), mean)
-                for k in range(rank, len(partner)):
-                    feature = spread(features[first + j, k])
-                    variance = multiply_add(feature, load(partner, k), variance)
-                store(predicted, j, mean)
-                store(squares, j, variance)
+            block = features[first : first + count]
+            _multiply(block[:, :rank], partner[:rank], predicted)
+            _multiply(block[:, rank:], partner[rank:], squares)
             for j in range(count):
                 row = np.uintp(first + j)
                 for lane in range(LANES):
@@ -197,11 +203,8 @@ def sweep(
                     histogram[view, index, 1] += squares[j, lane]
             for j in range(first, first + count):
                 store(weighted, j, multiply_add(load(weights, j), load(weighted, j), zero))
-            for k in range(terms):
-                source, total = weighted if k < rank else weights, zero
-                for j in range(first, first + count):
-                    total = multiply_add(spread(features[j, k]), load(source, j), total)
-                store(partial, k, total)
+            _multiply(block.T[:rank], weighted[first:], partial)
+            _multiply(block.T[rank:terms], weights[first:], partial[rank:])
             for k in range(terms):
                 for lane in range(LANES):
                     sums[k, lane] += partial[k, lane]
