@@ -172,6 +172,8 @@ class FrameConverter:
 def _layout(stored: av.VideoFormat) -> str:
     """The pixel format to read as: the stored one if it is planar YUV or grey, else RGB."""
     bits = max(component.bits for component in stored.components)
+    if stored.is_bayer:
+        bits = stored.bits_per_pixel
     if not stored.is_big_endian and bits <= 16 and stored.name.startswith(("yuv", "gray")):
         return stored.name if "f" not in stored.name else "gray16le"
     if len(stored.components) <= 2 and not stored.has_palette:

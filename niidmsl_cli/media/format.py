@@ -120,4 +120,6 @@ def fit_chroma(
         plane = cv2.blur(plane, (factor // across | 1, factor // down | 1))
     plane = pad_to_multiple(plane, factor)
     size = plane.shape[1] * across // factor, plane.shape[0] * down // factor
-    return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)[:height, :width]
+    # At full size samples are repeated, as FFmpeg does: an object's colour then spreads least.
+    method = cv2.INTER_NEAREST if factor == 1 else cv2.INTER_LINEAR
+    return cv2.resize(plane, size, interpolation=method)[:height, :width]

@@ -11,7 +11,7 @@ import numpy as np
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.format import DEFAULT_RATE, Format
-from niidmsl_cli.media.frame import Frame, Raster
+from niidmsl_cli.media.frame import Frame, Planar, Raster
 from niidmsl_cli.media.levels import find_levels
 from niidmsl_cli.media.limits import scaled_size
 
@@ -60,6 +60,16 @@ class Footage:
         width, height = scaled_size(self.label, stored.width, stored.height, scale)
         return replace(stored, width=width, height=height, scale=scale)
 
+    def _set_levels(self, first: Raster, probes: Iterable[Raster]) -> None:
+        if not first.is_deep:
+            return
+        if isinstance(first, Planar) and self.format.channels == 3 and first.bits < 16:
+            # Colour video from a camera, whose standard says what black and white are.
+            levels = 0.0, 2.0**first.bits - 1
+        else:
+            levels = find_levels(raster.pixels(self.format, 1) for raster in probes)
+        self.format = replace(self.format, levels=levels)
+
     def _frame(self, number: int, time: float, raster: Raster) -> Frame:
         if raster.size != self._stored_size:
             first, other = ("{}x{}".format(*size) for size in (self._stored_size, raster.size))
@@ -105,9 +115,7 @@ class Source(Footage, ABC):
             probes = self._probes(COLOUR_PROBES)
             if not any(raster.has_colour() for raster in probes):
                 self.format = replace(self.format, channels=1)
-        if first.is_deep:
-            images = (raster.pixels(self.format, 1) for raster in self._probes(LEVEL_PROBES))
-            self.format = replace(self.format, levels=find_levels(images))
+        self._set_levels(first, self._probes(LEVEL_PROBES))
 
     def _probes(self, count: int) -> Generator[Raster, None, None]:
         indices = np.linspace(0, len(self.numbers) - 1, count).round().astype(np.int64)

@@ -1,6 +1,7 @@
 """Live video from standard input or a URL."""
 
 import errno
+import math
 import re
 import threading
 import time
@@ -22,7 +23,6 @@ from niidmsl_cli.media.decoding import (
     video_stream,
 )
 from niidmsl_cli.media.frame import Frame
-from niidmsl_cli.media.levels import find_levels
 from niidmsl_cli.media.source import Footage
 from niidmsl_cli.media.timeline import packets
 
@@ -164,19 +164,17 @@ class LiveStream(Footage):
         self._converter = FrameConverter(stream, first[0])
         self.format = self._scaled(replace(self._converter.format, rate=rate), scale)
         raster = self._converter.raster(first[0])
-        if raster.is_deep:
-            self.format = replace(self.format, levels=find_levels([raster.pixels(self.format, 1)]))
+        self._set_levels(raster, [raster])
 
     def close(self) -> None:
         self._receiver.stop()
 
     def frames(self) -> Iterator[Frame]:
         period = 1 / float(self.format.rate)
-        clock, previous, skipped = -period, None, 0
+        clock, previous, skipped = -period, math.nan, 0
         for number, (frame, arrival) in enumerate(self._decoded, self._first_frame):
-            stamp = frame.time if self._is_timed else None
-            runs_on = stamp is not None and previous is not None and stamp > previous
-            clock += stamp - previous if runs_on else period  # type: ignore[operator]
+            stamp = frame.time if self._is_timed and frame.pts is not None else math.nan
+            clock += stamp - previous if stamp > previous else period
             previous = stamp
             can_wait = self._receiver.is_recording or self._receiver.has_ended
             if not can_wait and time.monotonic() - arrival > MAX_DELAY:
@@ -189,11 +187,12 @@ class LiveStream(Footage):
             self._warn("end", f"stopped after {clock + period:.1f} s: {self._receiver.failure}")
 
     def _decode(self) -> Iterator[tuple[av.VideoFrame, float]]:
-        has_begun, damaged = False, 0
-        waited_since = time.monotonic()
-        for packet, arrival in chain(iter(self._receiver.take, None), [(None, waited_since)]):
-            if packet is None and not hasattr(self._receiver, "stream"):
+        has_packets, has_begun, damaged = False, False, 0
+        flush = (None, math.inf)
+        for packet, arrival in chain(iter(self._receiver.take, None), [flush]):
+            if packet is None and not has_packets:
                 return
+            has_packets = True
             try:
                 frames = self._receiver.stream.codec_context.decode(packet)
                 is_damaged = any(frame.is_corrupt for frame in frames)
@@ -205,4 +204,4 @@ class LiveStream(Footage):
                 self._warn("damage", f"{damaged} frames arrived damaged")
             for frame in frames:
                 has_begun = True
-                yield frame, arrival if packet else time.monotonic()
+                yield frame, arrival

@@ -15,6 +15,8 @@ from niidmsl_cli.media.decoding import UNTIMED_FORMATS, logged_errors
 
 # No codec holds back more frames than this, so a larger step back in time is a clock reset.
 MOST_REORDERED = 32
+# MPEG's clock has 33 bits, so FFmpeg reads a step back as one of nearly 2 ** 33 ticks ahead.
+WRAP_AROUND = 2**32
 NO_FRAME = -1
 TRANSPORT_PACKET_SIZES = (188, 192, 204)
 
@@ -56,13 +58,13 @@ def packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Pa
 
 def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> Timeline:
     """Read through the file once. Headers are not trusted for the count or the rate."""
-    stamps, flags = array("d"), array("B")
+    stamps, decode_stamps, flags = array("d"), array("d"), array("B")
     is_broken = has_corrupt_packet = False
     with logged_errors() as errors:
         try:
             for packet in packets(container, stream):
-                stamp = packet.dts if packet.pts is None else packet.pts
-                stamps.append(np.nan if stamp is None else stamp)
+                decode_stamps.append(np.nan if packet.dts is None else packet.dts)
+                stamps.append(decode_stamps[-1] if packet.pts is None else packet.pts)
                 flags.append(packet.is_keyframe + 2 * packet.is_discard)
                 has_corrupt_packet |= packet.is_corrupt
         except av.FFmpegError:
@@ -74,7 +76,9 @@ def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> Timel
     keyframes = np.flatnonzero(np.array(flags) & 1)
     start = int(keyframes[0]) if len(keyframes) else 0
     shown = start + np.flatnonzero(np.array(flags[start:]) < 2)
-    ticks = None if kind in UNTIMED_FORMATS else _mend(np.array(stamps)[shown])
+    steps = np.diff(np.array(decode_stamps)[shown])
+    jumps = 1 + np.flatnonzero((steps < 0) | (steps > WRAP_AROUND) & (kind in ("mpegts", "mpeg")))
+    ticks = None if kind in UNTIMED_FORMATS else _mend(np.array(stamps)[shown], jumps)
     frame_of_packet = np.full(len(stamps), NO_FRAME, np.int64)
     order = np.arange(len(shown)) if ticks is None else np.argsort(ticks, kind="stable")
     frame_of_packet[shown[order]] = np.arange(len(shown))
@@ -122,8 +126,11 @@ def _index_overruns(container: InputContainer, stream: av.VideoStream) -> bool:
     return last.pos + last.size > (container.size or 0)
 
 
-def _mend(stamps: np.ndarray) -> np.ndarray | None:
-    """Fill in missing stamps and carry the clock on across resets, as in joined recordings."""
+def _mend(stamps: np.ndarray, jumps: np.ndarray) -> np.ndarray | None:
+    """Fill in missing stamps and carry the clock on across resets, as in joined recordings.
+
+    `jumps` holds the positions where the decoding clock went back or wrapped around.
+    """
     known = np.flatnonzero(~np.isnan(stamps))
     distinct = np.unique(stamps[known])
     if len(distinct) < 2:
@@ -132,16 +139,17 @@ def _mend(stamps: np.ndarray) -> np.ndarray | None:
     positions = np.arange(len(stamps))
     last_known = known[np.maximum(np.searchsorted(known, positions, side="right") - 1, 0)]
     stamps = stamps[last_known] + (positions - last_known) * period
-    steps_back = np.flatnonzero(np.diff(stamps) < 0) + 1
-    latest, done, shift = -np.inf, 0, 0.0
-    for position in steps_back.tolist():
-        stamps[done:position] += shift
-        latest, done = max(latest, stamps[done:position].max()), position
-        recent = stamps[max(position - MOST_REORDERED, 0) : position]
-        if stamps[position] + shift <= recent.min():
-            shift = latest + period - stamps[position]
-    stamps[done:] += shift
-    return stamps
+    parts, end = [], -np.inf
+    for part in np.split(stamps, [p for p in jumps.tolist() if _is_reset(stamps, p)]):
+        parts.append(part + (end + period - part.min() if parts else 0))
+        end = parts[-1].max()
+    return np.concatenate(parts)
+
+
+def _is_reset(stamps: np.ndarray, position: int) -> bool:
+    """Whether the jump is more than frames stored out of order can explain."""
+    recent = stamps[max(position - MOST_REORDERED, 0) : position]
+    return stamps[position] <= recent.min() or stamps[position] > recent.max() + WRAP_AROUND
 
 
 def _spread_repeats(ticks: np.ndarray) -> np.ndarray:

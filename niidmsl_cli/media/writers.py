@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from niidmsl_cli.errors import OutputError
-from niidmsl_cli.media.format import Format, Picture
+from niidmsl_cli.media.format import BT709, UNSPECIFIED, Format, Picture
 from niidmsl_cli.media.resample import pad_to_multiple
 
 if TYPE_CHECKING:
@@ -91,8 +91,11 @@ class VideoWriter(TimedWriter):
         encoder.sample_aspect_ratio = format.pixel_aspect
         encoder.colorspace = format.matrix
         encoder.color_range = 2 if format.full_range else 1
-        encoder.color_primaries = format.primaries
-        encoder.color_trc = format.transfer
+        # Chromium ignores the matrix unless the other two tags are set as well.
+        usual = UNSPECIFIED if format.matrix == UNSPECIFIED else BT709
+        encoder.color_primaries, encoder.color_trc = (
+            usual if tag == UNSPECIFIED else tag for tag in (format.primaries, format.transfer)
+        )
 
     def write(self, picture: Picture, time: float) -> None:
         import av

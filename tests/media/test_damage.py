@@ -57,7 +57,7 @@ def check_outcome(path, out, code, messages):
         assert error.startswith(f"Error: {path}: ")
         assert not out.exists()
         return
-    assert code in (0, 3)
+    assert code in (0, 3), messages
     report = json.loads((out / "report.json").read_text())
     (camera,) = report["cameras"]
     for name in ("masks.mkv", "background.mp4"):

@@ -108,6 +108,14 @@ def test_deep_colour_video_shows_the_8_bit_scene(tmp_path, pix_fmt):
     assert clips.error(source.format.rgb(frame.picture()), frames[4]) < 2
 
 
+def test_dark_10_bit_colour_video_stays_dark(tmp_path):
+    frames = clips.scene(3) // 5
+    source, pixels = clips.read_all(
+        clips.write_video(tmp_path / "a.mkv", frames, pix_fmt="yuv420p10le")
+    )
+    assert clips.error(source.format.display(pixels[0]), frames[0]) < 1
+
+
 def test_deep_yuv_in_a_narrow_range_is_visible(tmp_path):
     planes = np.stack([SCENE + 7000, *np.full((2, *SCENE.shape), 32768, np.uint16)], axis=1)
     with av.open(tmp_path / "a.mkv", "w") as container:

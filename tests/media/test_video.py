@@ -193,6 +193,28 @@ def test_recording_that_starts_between_keyframes(tmp_path):
     assert "left out 5 frames" in source.warnings[0]
 
 
+def test_frames_shown_before_the_first_keyframe_are_no_clock_reset(tmp_path):
+    open_groups = "keyint=8:bframes=2:b-adapt=0:open-gop=1:scenecut=0"
+    path = clips.write_h264(tmp_path / "a.ts", FRAMES, x264=open_groups)
+    with av.open(path) as container:
+        first, second, *_ = (packet.pos for packet in container.demux() if packet.is_keyframe)
+    path.write_bytes(path.read_bytes()[:first] + path.read_bytes()[second:])
+    frames = list(open_source(path).read(range(25)))[-24:]
+    assert clips.error(np.array([frame.pixels() for frame in frames]), FRAMES[8:]) < 3
+    assert np.diff([frame.time for frame in frames]) == pytest.approx([0.04] * 23)
+
+
+@pytest.mark.parametrize("first_start", [3, 5000])
+def test_time_runs_on_where_the_clock_restarts(tmp_path, first_start):
+    times = np.arange(16) / 25
+    early = clips.write_h264(tmp_path / "a.ts", FRAMES[:16], times=first_start + times)
+    late = clips.write_h264(tmp_path / "b.ts", FRAMES[16:], times=1 + times)
+    early.write_bytes(early.read_bytes() + late.read_bytes())
+    source, pixels = clips.read_all(early)
+    assert clips.error(pixels, FRAMES) < 3
+    assert source.times == pytest.approx(np.arange(32) / 25)
+
+
 def test_frames_trimmed_by_an_edit_list_are_not_counted(tmp_path):
     path = clips.write_h264(tmp_path / "a.mp4", FRAMES, times=(np.arange(32) - 3) / 25)
     source, pixels = clips.read_all(path)
