@@ -1,6 +1,7 @@
 """Speed and memory of whole commands, against plain OpenCV scripts on the same cores."""
 
 import argparse
+import compileall
 import platform
 import shutil
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.speed_clips import CLIPS, DATA, clip, video
+from benchmarks.speed_clips import CLIPS, DATA, ROOT, clip, video
 from benchmarks.speed_timing import OUT, SCRATCH, Command, Measurement, alternate, run_once
 from niidmsl_cli.settings import OUTPUTS, available_cores
 
@@ -107,7 +108,7 @@ def subsense(measure: Measure) -> Iterator[Target]:
     python, frames = PEERS / "bin" / "python", HIGHWAY / "input"
     if not any(PEERS.glob("lib/*/site-packages/pybgs*")):
         subprocess.run([sys.executable, "-m", "venv", PEERS], check=True)
-        install = [
+        install: Command = [
             python,
             "-m",
             "pip",
@@ -234,8 +235,10 @@ def main() -> int:
         parser.error(f"the footage is missing: {DATA}")
     print(f"{platform.platform()}, {available_cores()} cores\n")
     SCRATCH.parent.mkdir(parents=True, exist_ok=True)
-    # Kernels compile once per install, which is no part of any figure.
-    run_once(ours("rgb", HIGHWAY, "--end", "100", "--write", "all"))
+    # Modules and kernels compile once per install, which is no part of any figure.
+    compileall.compile_dir(ROOT / "niidmsl_cli", quiet=1)
+    for footage in (HIGHWAY, video("highway-1080p")):
+        run_once(ours("rgb", footage, "--end", "100", "--write", "all"))
     all_met = True
     for name in arguments.cases or CASES:
         case, rounds = CASES[name]

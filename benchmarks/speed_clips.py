@@ -10,7 +10,7 @@ import av
 import cv2
 import numpy as np
 
-from niidmsl_cli.media import open_source
+from niidmsl_cli.media import open_source, read_image
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT.parent / "shared" / "data"
@@ -48,7 +48,7 @@ def _encode(path: Path, images: Iterable[np.ndarray], size: tuple[int, int]) -> 
         stream.width, stream.height = size
         for image in images:
             enlarged = cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
-            planes = cv2.cvtColor(enlarged, cv2.COLOR_RGB2YUV_I420)
+            planes = cv2.cvtColor(enlarged, cv2.COLOR_RGB2YUV_I420).view(np.uint8)
             container.mux(stream.encode(av.VideoFrame.from_numpy_buffer(planes, "yuv420p")))
         container.mux(stream.encode(None))
 
@@ -60,7 +60,7 @@ def _footage(path: Path, numbers: range) -> Iterator[np.ndarray]:
 
 
 def _copy_truth(sequence: Path, number: int, target: Path, size: tuple[int, int]) -> None:
-    labels = cv2.imread(str(sequence / "groundtruth" / f"gt{number:06d}.png"), cv2.IMREAD_GRAYSCALE)
+    labels = read_image(sequence / "groundtruth" / f"gt{number:06d}.png")[:, :, 0]
     target.parent.mkdir(exist_ok=True)
     cv2.imwrite(str(target), cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT))
 

@@ -34,7 +34,7 @@ def mog2(footage: Path) -> Iterator[np.ndarray]:
 
 
 def subsense(footage: Path) -> Iterator[np.ndarray]:
-    import pybgs
+    import pybgs  # type: ignore[import-not-found]
 
     yield from map(pybgs.SuBSENSE().apply, frames(footage))
 

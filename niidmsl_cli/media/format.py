@@ -121,5 +121,5 @@ def fit_chroma(
     plane = pad_to_multiple(plane, factor)
     size = plane.shape[1] * across // factor, plane.shape[0] * down // factor
     # At full size samples are repeated, as FFmpeg does: an object's colour then spreads least.
-    method = cv2.INTER_NEAREST if factor == 1 else cv2.INTER_LINEAR
+    method = cv2.INTER_NEAREST if factor < max(subsampling) else cv2.INTER_LINEAR
     return cv2.resize(plane, size, interpolation=method)[:height, :width]

@@ -96,11 +96,13 @@ class Planar(Raster):
         return max(abs(value - neutral) for value in extremes) > GREY_CHROMA_TOLERANCE
 
     def resized(self, width: int, height: int) -> "Planar":
-        across, down = self.subsampling
+        # Chroma that has a sample for every new pixel keeps them all.
+        has_enough = self.u.shape[1] >= width and self.u.shape[0] >= height
+        across, down = (1, 1) if has_enough else self.subsampling
         u, v = (
             resize(plane, -(-width // across), -(-height // down)) for plane in (self.u, self.v)
         )
-        return Planar(resize(self.y, width, height), u, v, self.subsampling, self.bits)
+        return Planar(resize(self.y, width, height), u, v, (across, down), self.bits)
 
     def pixels(self, format: Format, factor: int) -> np.ndarray:
         y = shrink(self.y, factor)

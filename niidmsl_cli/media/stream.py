@@ -31,7 +31,9 @@ SCHEMES = ("http", "https", "rtsp", "rtsps", "rtmp", "rtmps", "rtp", "srt", "tcp
 NETWORK_PROTOCOLS = ",".join((*SCHEMES, "tls", "crypto", "httpproxy"))
 # Seconds. A live frame that has waited longer than this is skipped, so that results keep up.
 MAX_DELAY = 3.0
-# Seconds. Video that arrives this far ahead of the clock is a recording: it can wait its turn.
+# Video that arrives this many times as fast as it plays, until it is so many seconds ahead or
+# fills the buffer, is a recording: it can wait its turn.
+RECORDING_SPEED = 1.25
 RECORDING_LEAD = 5.0
 BUFFER_BYTES = 64 * 2**20
 BUFFER_PACKETS = 10_000
@@ -94,8 +96,8 @@ class _Receiver(threading.Thread):
         options = {"analyzeduration": "500000", "protocol_whitelist": NETWORK_PROTOCOLS}
         address = self._address
         if address == STANDARD_INPUT:
-            address = "pipe:0"
-            options["protocol_whitelist"] = "pipe"
+            address = "fd:"  # Unlike `pipe:`, it can seek in a redirected file.
+            options["protocol_whitelist"] = "fd"
             options["format_whitelist"] = ",".join(SELF_CONTAINED_FORMATS)
         elif address.startswith("rtsp"):
             options["rtsp_flags"] = "prefer_tcp"
@@ -110,11 +112,13 @@ class _Receiver(threading.Thread):
         self._is_endless_reply = address.startswith("http") and not container.size
         self.stream = video_stream(container, self._label, threads=1)
         self.is_timed = container.format.name not in UNTIMED_FORMATS
+        self.is_recording = bool(container.size)
         period = 1 / float(self.stream.guessed_rate or 25)
         started = time.monotonic()
         for count, packet in enumerate(packets(container, self.stream)):
             now = time.monotonic()
-            self.is_recording |= count * period > 2 * (now - started) + RECORDING_LEAD
+            lead = count * period - RECORDING_SPEED * (now - started)
+            self.is_recording |= lead > (RECORDING_LEAD if self._has_room() else 0)
             with self._changed:
                 self._changed.wait_for(lambda: self._stopped or self._has_room())
                 if self._stopped:
@@ -155,7 +159,10 @@ class LiveStream(Footage):
         decoded = self._decode()
         first = next(decoded, None)
         if first is None:
-            raise InputError(f"{self.label}: {self._receiver.failure or 'holds no video frames'}")
+            cause = self._receiver.failure or "holds no video frames"
+            if self.name == "stdin" and self._receiver.has_ended:
+                cause += "; most MP4 files cannot be piped, so name the file or pipe MPEG-TS"
+            raise InputError(f"{self.label}: {cause}")
         self._decoded = chain([first], decoded)
         stream = self._receiver.stream
         stated = stream.guessed_rate or stream.average_rate

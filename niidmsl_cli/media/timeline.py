@@ -139,7 +139,8 @@ def _mend(stamps: np.ndarray, jumps: np.ndarray) -> np.ndarray | None:
     positions = np.arange(len(stamps))
     last_known = known[np.maximum(np.searchsorted(known, positions, side="right") - 1, 0)]
     stamps = stamps[last_known] + (positions - last_known) * period
-    parts, end = [], -np.inf
+    parts: list[np.ndarray] = []
+    end = -np.inf
     for part in np.split(stamps, [p for p in jumps.tolist() if _is_reset(stamps, p)]):
         parts.append(part + (end + period - part.min() if parts else 0))
         end = parts[-1].max()

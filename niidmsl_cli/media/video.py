@@ -63,7 +63,7 @@ class VideoFile(Source):
         done = 0
         skipping = self._may_skip and len(indices) < len(self.numbers)
         for index, frame in _without_strays(self._decode(indices, skipping)):
-            if done == len(indices) or (skipping and index > indices[done]):
+            if done == len(indices) or (skipping and (index > indices[done] or frame.is_corrupt)):
                 break
             while done < len(indices) and indices[done] <= index:
                 if indices[done] < index:
@@ -72,7 +72,8 @@ class VideoFile(Source):
                     yield index, raster
                 done += 1
         if skipping and done < len(indices):
-            # Some streams mark keyframes that decoding cannot start from (intra refresh).
+            # Trouble may come from the skipping itself (intra refresh, layered references), so
+            # only a plain read counts as evidence of damage.
             self._may_skip = False
             yield from self._rasters(indices[done:])
         else:
@@ -108,16 +109,6 @@ class VideoFile(Source):
         with open_file(self._path) as container:
             stream = video_stream(container, self.label, self._threads)
             decoder = stream.codec_context
-
-            def decode(packet: av.Packet | None) -> list[av.VideoFrame]:
-                nonlocal counted
-                try:
-                    return decoder.decode(packet)
-                except av.FFmpegError:
-                    self._note_damage(max(in_flight[0], 0))
-                    counted += 1
-                    return []
-
             for position, packet in enumerate(_readable(packets(container, stream), end)):
                 if not needed[position]:
                     continue
@@ -127,10 +118,13 @@ class VideoFile(Source):
                 in_flight.append(index)
                 if skipping:
                     decoder.skip_frame = "DEFAULT" if wanted[position] else "NONREF"
-                frames = decode(packet)
-                if position + 1 == end or not needed[position + 1]:
-                    frames += decode(None)
-                    decoder.flush_buffers()
+                ends_a_run = position + 1 == end or not needed[position + 1]
+                frames, failed = _decode_packet(decoder, packet, ends_a_run)
+                if failed and skipping:
+                    return
+                if failed:
+                    self._note_damage(max(in_flight[0], 0))
+                    counted += 1
                 for frame in frames:
                     if frame.pts == NO_FRAME:
                         continue
@@ -138,6 +132,21 @@ class VideoFile(Source):
                     known = timeline.is_ordered and frame.pts is not None
                     yield (frame.pts or 0) if known else counted, frame
                     counted += 1
+
+
+def _decode_packet(
+    decoder: av.VideoCodecContext, packet: av.Packet, drain: bool
+) -> tuple[list[av.VideoFrame], bool]:
+    """The frames that come out, and whether the decoder failed."""
+    frames, failed = [], False
+    for given in (packet, None) if drain else (packet,):
+        try:
+            frames += decoder.decode(given)
+        except av.FFmpegError:
+            failed = True
+    if drain:
+        decoder.flush_buffers()
+    return frames, failed
 
 
 def _without_strays(decoded: Iterator[Decoded]) -> Iterator[Decoded]:

@@ -117,5 +117,6 @@ def test_scale_and_rate_options(kind):
     source, pixels = clips.read_all(kind[0], scale=0.5, fps=10)
     assert (source.format.width, source.format.height, source.format.rate) == (32, 24, 10)
     assert source.times == pytest.approx(np.arange(COUNT) / 10)
-    assert clips.error(pixels, FRAMES.reshape(COUNT, 24, 2, 32, 2, 3).mean(axis=(2, 4))) < LOSSY
+    halved = FRAMES.reshape(COUNT, 24, 2, 32, 2, 3).mean(axis=(2, 4))
+    assert clips.error(pixels, halved) < kind[1] + 1.5
     assert not source.warnings

@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from tests.media import clips
 FRAMES = clips.scene(60)
 READ_STANDARD_INPUT = """
 from niidmsl_cli.media import open_stream
-with open_stream("-", timeout=1) as stream:
+with open_stream("-", timeout=3) as stream:
     print(len(list(stream.frames())), stream.damaged, *stream.warnings)
 """
 
@@ -127,6 +128,15 @@ def test_url_of_a_local_file_is_refused(tmp_path):
 )
 def test_public_address_holds_no_secret(address, shown):
     assert public_address(address) == shown
+
+
+def test_mp4_can_be_redirected_and_a_pipe_says_why_not():
+    command = [sys.executable, "-c", READ_STANDARD_INPUT]
+    path = Path(__file__).parents[2] / "sample_videos" / "pond.mp4"
+    with path.open("rb") as file:
+        assert subprocess.check_output(command, stdin=file).split() == [b"300", b"False"]
+    piped = subprocess.run(command, input=path.read_bytes(), capture_output=True)
+    assert b"cannot be piped" in piped.stderr
 
 
 @pytest.mark.parametrize("falls_silent", [False, True])
