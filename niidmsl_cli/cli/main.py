@@ -43,6 +43,8 @@ def run(arguments: Sequence[str]) -> int:
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return ExitCode.WRONG_USAGE
+    except SystemExit as ending:  # Click's, after completing a word or on a closed pipe
+        return int(ending.code or ExitCode.DONE)
     except (click.Abort, KeyboardInterrupt):
         say("Interrupted.")
         return ExitCode.INTERRUPTED
@@ -74,6 +76,8 @@ def main() -> None:
         os.environ.setdefault(variable, "1")
     # Imports make a few hundred thousand lasting objects, which are not worth scanning often.
     gc.set_threshold(200_000)
+    # Threads that decode must not wait the usual 5 ms for each turn while this one imports.
+    sys.setswitchinterval(0.0005)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     code: int = ExitCode.FAILED
 

@@ -26,6 +26,8 @@ def separate(
     footage: tuple[str, ...], options: Mapping[str, Any], model: Path | None = None, **fixed: Any
 ) -> ExitCode:
     settings = settings_from(options, **fixed)
+    if "" in footage:  # an unset shell variable, which a Path would take for this folder
+        raise click.UsageError("an input's name is empty")
     from niidmsl_cli.media import is_stream
     from niidmsl_cli.pipeline.run import run_job
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,6 +21,8 @@ Value = TypeVar("Value")
 
 # Frames this many usual periods apart have at least one missing between them.
 DROPOUT_PERIODS = 1.75
+# In seconds. Video files store their rate as a ratio of small integers.
+LONGEST_PERIOD = 1_000_000
 
 
 @dataclass
@@ -48,7 +51,8 @@ class Camera:
     @property
     def format(self) -> Format:
         """Of the selected frames."""
-        return replace(self.footage.format, rate=self.footage.format.rate / self.settings.step)
+        rate = (self.footage.format.rate / self.settings.step).limit_denominator(LONGEST_PERIOD)
+        return replace(self.footage.format, rate=rate or Fraction(1, LONGEST_PERIOD))
 
     @property
     def length(self) -> int | None:

@@ -24,7 +24,7 @@ class Lane:
 
     def __init__(self, name: str, batches: Iterator[Batch]) -> None:
         self.name = name
-        self.seconds = 0.0
+        self.seconds = 0.0  # of processor time
         self.followers: list[_Follower] = []
         self.is_busy = self.is_finished = False
         self._batches = batches
@@ -98,9 +98,9 @@ class _Schedule:
     def work(self) -> None:
         try:
             while lane := self._claim():
-                started = time.perf_counter()
+                started = time.thread_time()
                 batch, is_last = lane.advance()
-                lane.seconds += time.perf_counter() - started
+                lane.seconds += time.thread_time() - started
                 self._hand_over(lane, batch, is_last)
         except BaseException as failure:
             self.failures.append(failure)

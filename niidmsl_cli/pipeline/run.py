@@ -66,7 +66,7 @@ def run_job(
             for run in runs:
                 watch(run)
             stream_cameras(runs, settings.threads, progress, stop)
-        diary.warn([warning for run in runs for warning in run.warnings])
+        diary.warn([*model.warnings, *(warning for run in runs for warning in run.warnings)])
 
         interrupted = stop.is_set()
         partial = any(camera.footage.damaged for camera in cameras)
@@ -82,21 +82,25 @@ class _Diary:
     def __init__(self) -> None:
         self.timings: dict[str, float] = {}
         self.warnings: list[str] = []
+        self._logged: set[str] = set()
         self._started = time.perf_counter()
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:
-        started = time.perf_counter()
+        started, used = time.perf_counter(), time.process_time()
         yield
         now = time.perf_counter()
         self.timings.pop("total", None)
         self.timings |= {stage: round(now - started, 3), "total": round(now - self._started, 3)}
-        logger.debug("%s: %.2f s", stage, now - started)
+        used = time.process_time() - used
+        logger.debug("%s: %.2f s, using %.2f s of processor time", stage, now - started, used)
 
     def warn(self, warnings: Sequence[str]) -> None:
-        for warning in warnings:
-            if warning not in self.warnings:
-                self.warnings.append(warning)
+        """The last call gives the report's list, since counts in earlier ones may have grown."""
+        self.warnings = list(dict.fromkeys(warnings))
+        for warning in self.warnings:
+            if warning not in self._logged:
+                self._logged.add(warning)
                 logger.warning("%s", warning)
 
 
@@ -132,7 +136,7 @@ def _summarise(
         diary.warnings,
         report.ModelReport.of_scene(model, [run.camera.format for run in runs]),
         [run.summary() for run in runs],
-        {"status": status, "interrupted": status == "interrupted"},
+        {"status": status},
     )
 
 

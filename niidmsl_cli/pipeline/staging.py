@@ -1,11 +1,17 @@
-"""An output folder whose files appear only when complete, and replace only our own."""
+"""An output folder whose files appear only when complete, and replace only our own.
+
+Files are named by text relative to the folder, with forward slashes: there may be a million
+masks, and a Path for each would take longer than writing them.
+"""
 
 import glob
 import json
 import os
+import posixpath
 import shutil
 import sys
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import TracebackType
@@ -31,7 +37,8 @@ class OutputFolder:
         self._overwrite = overwrite
         self._inputs = {Path(os.path.realpath(path)) for path in inputs}
         self._target = Path(os.path.realpath(out))
-        beside = self._target.parent / f".{self._target.name[:50]}{_STAGE}"
+        name = self._target.name  # may be as long as a name can be
+        beside = self._target.parent / f".{name[:40]}-{zlib.crc32(os.fsencode(name)):x}{_STAGE}"
         # An existing folder may be a mount point, or the only writable place nearby.
         self._stage = self._target / _STAGE if os.path.isdir(out) else beside  # noqa: PTH112
         self._patterns: list[str] = []
@@ -66,7 +73,8 @@ class OutputFolder:
     def expect(self, patterns: Iterable[str]) -> None:
         """Refuse now, not after the work, if files matching these globs are not ours."""
         self._patterns += patterns
-        self._refuse_foreign(self._matching(self._patterns), self._earlier_files())
+        folders = self._matching(_folders(set(self._patterns)))
+        self._refuse_foreign(self._matching(self._patterns) - self._earlier_files(), folders)
 
     def write_in_place(self) -> None:
         """From now on `path` is `out` itself, for results that must be seen as they grow."""
@@ -98,22 +106,16 @@ class OutputFolder:
         if self.path == self._target:
             self._write_record(self._target, self._matching(self._patterns))
             return
-        files = {
-            (Path(folder) / name).relative_to(self.path).as_posix()
-            for folder, _, names in os.walk(self.path)
-            for name in names
-        }
+        files = set(_files_under(self.path))
         if not self._target.exists():
             self._write_record(self.path, files)
             self.path.rename(self._target)
             return
         earlier = self._earlier_files()
-        self._refuse_foreign(files, earlier)
+        self._refuse_foreign(files - earlier, _folders(files))
         self._write_record(self._target, earlier | files)
         self._remove(earlier)
-        for name in sorted(files, key=lambda name: name == REPORT_FILE):
-            (self._target / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.path / name).replace(self._target / name)
+        _move_into(self.path, self._target)
         self._write_record(self._target, files)
 
     def _earlier_files(self) -> set[str]:
@@ -127,41 +129,47 @@ class OutputFolder:
         try:
             record = json.loads((self._target / RECORD).read_text(encoding="utf-8"))
             listed = set(record["files"]) | self._matching(record["patterns"])
-            paths = {name: self._target / name for name in listed}
+            earlier = {
+                name
+                for name, entry in self._entries(listed)
+                if entry.is_file(follow_symlinks=False)
+            }
         except (FileNotFoundError, ValueError, LookupError, TypeError):
             return set()
-        # Links and ".." lead out of the folder, where nothing is ours.
-        inside = {
-            parent
-            for parent in {path.parent for path in paths.values()}
-            if parent.is_relative_to(self._target) and parent.resolve() == parent
-        }
-        earlier = {name for name, path in paths.items() if path.parent in inside and path.is_file()}
-        for name in earlier:
-            is_frame = name.endswith(".png") and paths[name].parent in self._inputs
-            if is_frame or paths[name] in self._inputs:
-                raise OutputError(
-                    f"{self.out / name} is an input of this run and would be replaced; "
-                    "choose another folder with -o"
-                )
+        for path in self._inputs:
+            if path.is_relative_to(self._target):
+                given = "/".join(path.relative_to(self._target).parts)
+                frames = (name for name in earlier if name.endswith(".png"))
+                if given in earlier or given in map(posixpath.dirname, frames):
+                    raise OutputError(
+                        f"{self.out / given} is an input of this run and would be replaced; "
+                        "choose another folder with -o"
+                    )
         return earlier
 
+    def _entries(self, names: set[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Those of these names that exist. Nothing behind a link or ".." counts."""
+        for folder in set(map(posixpath.dirname, names)):
+            path = self._target / folder
+            if path.is_relative_to(self._target) and path.is_dir() and path.resolve() == path:
+                prefix = f"{folder}/" if folder else ""
+                for entry in list(os.scandir(path)):
+                    if prefix + entry.name in names:
+                        yield prefix + entry.name, entry
+
     def _matching(self, patterns: Iterable[str]) -> set[str]:
-        found = (
-            name
+        return {
+            name.replace(os.sep, "/")
             for pattern in patterns
             for name in glob.glob(pattern, root_dir=self._target, include_hidden=True)  # noqa: PTH207
-        )
-        return {Path(name).as_posix() for name in found}
-
-    def _refuse_foreign(self, names: set[str], earlier: set[str]) -> None:
-        folders = {parent for name in names for parent in Path(name).parents[:-1]}
-        blocked = {name for name in names - earlier if os.path.lexists(self._target / name)}
-        blocked |= {
-            str(folder)
-            for folder in folders
-            if (self._target / folder).is_symlink() or (self._target / folder).is_file()
         }
+
+    def _refuse_foreign(self, files: set[str], folders: set[str]) -> None:
+        blocked = [name for name, _ in self._entries(files)] + [
+            name
+            for name, entry in self._entries(folders)
+            if not entry.is_dir(follow_symlinks=False)
+        ]
         if blocked:
             raise OutputError(
                 f"{self.out / min(blocked)} is in the way and was not written by niidmsl; "
@@ -170,9 +178,8 @@ class OutputFolder:
 
     def _remove(self, names: set[str]) -> None:
         for name in sorted(names, key=lambda name: name != REPORT_FILE):
-            (self._target / name).unlink()
-        folders = {parent for name in names for parent in Path(name).parents[:-1]}
-        for folder in sorted(folders, reverse=True):
+            os.unlink(f"{self._target}/{name}")  # noqa: PTH108
+        for folder in sorted(_folders(names), reverse=True):
             _remove_if_empty(self._target / folder)
 
     def _write_record(self, folder: Path, files: set[str], patterns: Iterable[str] = ()) -> None:
@@ -183,6 +190,29 @@ class OutputFolder:
 
     def _cannot_write(self, error: OSError) -> OutputError:
         return OutputError(f"{self.out}: cannot write the results: {error.strerror or error}")
+
+
+def _files_under(folder: str | Path, prefix: str = "") -> Iterator[str]:
+    for entry in list(os.scandir(folder)):
+        if entry.is_dir():
+            yield from _files_under(entry.path, f"{prefix}{entry.name}/")
+        else:
+            yield prefix + entry.name
+
+
+def _folders(names: set[str]) -> set[str]:
+    """Every folder on the way to these files."""
+    parents = set(map(posixpath.dirname, names)) - {""}
+    return parents | _folders(parents) if parents else parents
+
+
+def _move_into(source: Path, target: Path) -> None:
+    """Whole folders at once where the target has none, and the report last."""
+    for path in sorted(source.iterdir(), key=lambda path: path.name == REPORT_FILE):
+        if (target / path.name).is_dir():
+            _move_into(path, target / path.name)
+        else:
+            path.rename(target / path.name)
 
 
 def _remove_if_empty(folder: Path) -> None:

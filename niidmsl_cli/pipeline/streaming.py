@@ -165,7 +165,7 @@ def _run_together(
     for run, chain in zip(runs, chains, strict=True):
         run.finish()
         spent = ", ".join(f"{lane.name} {lane.seconds:.2f} s" for lane in chain)
-        logger.debug("%s: %s", run.camera.name, spent)
+        logger.debug("%s, processor time: %s", run.camera.name, spent)
 
 
 def _push_all(tracker: Tracker, frames: Sequence[Frame]) -> list[Separation]:

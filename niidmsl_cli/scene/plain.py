@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 
 import cv2
@@ -14,10 +14,10 @@ from niidmsl_cli.media import Format, Frame, Picture
 from niidmsl_cli.media.format import EIGHT_BIT, rescale
 from niidmsl_cli.progress import Progress
 from niidmsl_cli.scene.types import CameraSample, Scene
+from niidmsl_cli.scene.views import pooled, quantisation_step, split_views
 from niidmsl_cli.settings import PAPER_ITERATIONS, Settings
 from niidmsl_cli.solver import Mixture
 
-CHANNEL_NAMES = {1: ("grey",), 3: ("R", "G", "B")}
 # A frame that was not fitted gets its coefficients from about this many of its values.
 PROJECTED_VALUES = 6000
 # Foreground is the widest noise component, which the fit may split into several alike.
@@ -40,7 +40,7 @@ def learn(samples: Sequence[CameraSample], settings: Settings, progress: Progres
         iterations=settings.iterations or PAPER_ITERATIONS,
         seed=settings.seed,
         threads=settings.threads,
-        step=min(map(_quantisation_step, samples)),
+        step=min(map(quantisation_step, samples)),
         progress=lambda done, most: progress("Fitting", done, most),
     )
     bases, mixtures = iter(fit.bases), iter(fit.noise)
@@ -91,7 +91,7 @@ class _Tracker:
         self._model, self._format, self._roi = model, format, roi
         self._known = dict(zip(map(tuple, model.fitted.tolist()), model.coefficients, strict=True))
         self._latest = self._typical = np.median(model.coefficients, axis=0)
-        self._noise = _pooled(list(model.noise.values()))
+        self._noise = pooled(model.noise)
         self._threshold = threshold(self._noise) / sensitivity
         size = model.basis.shape[1]
         self._probes = np.random.default_rng(0).permutation(size)[:PROJECTED_VALUES]
@@ -156,27 +156,13 @@ def threshold(noise: Mixture) -> float:
     return float(max(residuals[wide_wins.argmax()], LEAST_DEVIATIONS * quiet_deviation))
 
 
-def _pooled(mixtures: Sequence[Mixture]) -> Mixture:
-    """The noise of a value drawn from any of the views."""
-    weights = np.concatenate([mixture.weights for mixture in mixtures]) / len(mixtures)
-    variances = np.concatenate([mixture.variances for mixture in mixtures])
-    shared = np.concatenate([mixture.shared for mixture in mixtures])
-    order = np.argsort(variances, kind="stable")
-    return replace(
-        mixtures[0], weights=weights[order], variances=variances[order], shared=shared[order]
-    )
-
-
 def _views(sample: CameraSample, settings: Settings) -> dict[str, np.ndarray]:
     """Matrices (values, frames) by view name; 8-bit frames are not copied."""
     pixels = sample.pixels
     if sample.format.levels != EIGHT_BIT or not sample.present.all():
         pixels = _on_display_scale(pixels, sample.format)
         pixels[~sample.present] = np.nan
-    if settings.views == "cameras":
-        return {sample.name: pixels.reshape(len(pixels), -1).T}
-    planes = pixels.reshape(len(pixels), -1, sample.format.channels).T
-    return dict(zip(CHANNEL_NAMES[len(planes)], planes, strict=True))
+    return split_views(pixels, sample.name, settings)
 
 
 def _on_display_scale(pixels: np.ndarray, format: Format) -> np.ndarray:
@@ -186,11 +172,6 @@ def _on_display_scale(pixels: np.ndarray, format: Format) -> np.ndarray:
         values -= low
         values *= 255 / (high - low)
     return values
-
-
-def _quantisation_step(sample: CameraSample) -> float:
-    low, high = sample.format.levels
-    return 255 / (high - low) if sample.pixels.dtype.kind == "u" else 0.0
 
 
 def _key(number: int, pixels: np.ndarray) -> tuple[int, int]:
