@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from niidmsl_cli.media.resample import pad_to_multiple, shrink
+from niidmsl_cli.media.resample import pad_to_multiple, resize, shrink
 
 DEFAULT_RATE = Fraction(25)
 EIGHT_BIT = (0.0, 255.0)
@@ -114,12 +114,15 @@ def fit_chroma(
 ) -> np.ndarray:
     """Resample a chroma plane to lie on luma that was shrunk by `factor` to `width` x `height`."""
     across, down = subsampling
-    if across == down and factor % across == 0:
-        return shrink(plane, factor // across)
+    coarser = max(subsampling)
+    if factor % coarser == 0:
+        plane = pad_to_multiple(plane, coarser // min(subsampling))
+        square = plane.shape[1] * across // coarser, plane.shape[0] * down // coarser
+        return shrink(resize(plane, *square), factor // coarser)[:height, :width]
     if factor > 2 * min(subsampling):
         plane = cv2.blur(plane, (factor // across | 1, factor // down | 1))
     plane = pad_to_multiple(plane, factor)
     size = plane.shape[1] * across // factor, plane.shape[0] * down // factor
-    # At full size samples are repeated, as FFmpeg does: an object's colour then spreads least.
-    method = cv2.INTER_NEAREST if factor < max(subsampling) else cv2.INTER_LINEAR
+    # To enlarge, samples are repeated, as FFmpeg does: an object's colour then spreads least.
+    method = cv2.INTER_NEAREST if factor < coarser else cv2.INTER_LINEAR
     return cv2.resize(plane, size, interpolation=method)[:height, :width]
