@@ -16,6 +16,8 @@ from niidmsl_cli.progress import Progress, silent
 
 # Without a terminal, a line this often shows that a long job is alive.
 _SECONDS_BETWEEN_LINES = 10
+_BAR = "{l_bar}{bar}| {n_fmt}/{total_fmt}, {remaining} left"
+_COUNTER = "{desc}: {n_fmt} in {elapsed}"
 
 
 class ExitCode(IntEnum):
@@ -94,5 +96,6 @@ class _Display(logging.Handler):
             from tqdm import tqdm
 
             self.end_stage()
-            self._bar = tqdm(desc=printable(stage), total=total, leave=False, unit="")
+            layout = _BAR if total else _COUNTER
+            self._bar = tqdm(desc=printable(stage), total=total, leave=False, bar_format=layout)
         self._bar.update(done - self._bar.n)

@@ -23,6 +23,8 @@ Value = TypeVar("Value")
 DROPOUT_PERIODS = 1.75
 # In seconds. Video files store their rate as a ratio of small integers.
 LONGEST_PERIOD = 1_000_000
+# Decoding is at most about half of the work on a frame.
+THREADS_PER_DECODER = 2
 
 
 @dataclass
@@ -84,8 +86,10 @@ class Camera:
 
 def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Camera]:
     cameras = []
+    decoders = max(settings.threads // len(job.inputs) // THREADS_PER_DECODER, 1)
     for index, given in enumerate(job.inputs):
-        footage = resources.enter_context(_open(given, settings, _for_camera(settings.fps, index)))
+        fps = _for_camera(settings.fps, index)
+        footage = resources.enter_context(_open(given, settings, fps, decoders))
         roi = _for_camera(settings.roi, index)
         camera = Camera(
             footage.name,
@@ -136,13 +140,13 @@ def _for_camera(values: Sequence[Value], index: int) -> Value | None:
     return values[index % len(values)] if values else None
 
 
-def _open(given: Input, settings: Settings, fps: float | None) -> Footage:
+def _open(given: Input, settings: Settings, fps: float | None, decoders: int) -> Footage:
     first_frame, scale = settings.first_frame, settings.scale
     if isinstance(given, str):
         return media.open_stream(
             given, timeout=settings.timeout, fps=fps, first_frame=first_frame, scale=scale
         )
-    return media.open_source(given, fps=fps, first_frame=first_frame, scale=scale)
+    return media.open_source(given, fps=fps, first_frame=first_frame, scale=scale, threads=decoders)
 
 
 def _attach_truth(camera: Camera, path: Path, resources: ExitStack) -> None:
