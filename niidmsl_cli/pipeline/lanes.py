@@ -4,6 +4,7 @@ A lane does one kind of work on batches, in order and on one thread at a time. I
 result to the lanes that follow it, and pauses while any of them is behind.
 """
 
+import math
 import threading
 import time
 from collections import deque
@@ -25,6 +26,7 @@ class Lane:
     def __init__(self, name: str, batches: Iterator[Batch]) -> None:
         self.name = name
         self.seconds = 0.0  # of processor time
+        self.turns = 0
         self.followers: list[_Follower] = []
         self.is_busy = self.is_finished = False
         self._batches = batches
@@ -42,6 +44,10 @@ class Lane:
     def can_run(self) -> bool:
         has_room = all(len(lane.waiting) < QUEUE_LENGTH for lane in self.followers)
         return has_room and not (self.is_busy or self.is_finished)
+
+    def urgency(self) -> float:
+        """A slow lane sets the pace, and one that is behind would end up running alone."""
+        return self.seconds / self.turns**2 if self.turns else math.inf
 
     def advance(self) -> tuple[Batch | None, bool]:
         """The next result, if any, and whether it is the last."""
@@ -100,6 +106,7 @@ class _Schedule:
             while lane := self._claim():
                 started = time.thread_time()
                 batch, is_last = lane.advance()
+                lane.turns += 1
                 lane.seconds += time.thread_time() - started
                 self._hand_over(lane, batch, is_last)
         except BaseException as failure:
@@ -115,8 +122,7 @@ class _Schedule:
         with self._changed:
             while not self.is_over.is_set():
                 if ready := [lane for lane in self._lanes if lane.can_run()]:
-                    # The slowest lane sets the pace, so it must never wait for a thread.
-                    lane = max(ready, key=lambda lane: lane.seconds)
+                    lane = max(ready, key=Lane.urgency)
                     lane.is_busy = True
                     self._changed.notify(len(ready) - 1)
                     return lane

@@ -14,10 +14,11 @@ from niidmsl_cli.scene.types import CameraModel, Scene
 LIKENESS_PROBES = 5
 # Views are compared by their detail at this width, where noise and slight shake have gone.
 LIKENESS_WIDTH = 64
-# Correlation of that detail. A scene stays well above this through crowds and changes of light.
-LEAST_LIKENESS = 0.2
-# In grey levels. A plainer background than this cannot be recognised.
-LEAST_DETAIL = 2.0
+# Correlation of that detail. A crowd or a shaking camera stays above the first figure, and a room
+# with its lights turned off above the second; most unrelated scenes fall below both.
+SURE_LIKENESS, LEAST_LIKENESS = 0.25, 0.11
+# In grey levels. A plainer or darker view than this cannot be recognised.
+LEAST_DETAIL = 4.0
 
 
 def match_model(saved: Scene, cameras: Sequence[Camera]) -> Scene:
@@ -70,13 +71,20 @@ def _check_likeness(camera: Camera, model: CameraModel) -> None:
     if known.std() < LEAST_DETAIL:
         return
     spread = np.linspace(0, len(camera.selected) - 1, LIKENESS_PROBES).astype(np.int64)
+    likenesses = []
     for frame in camera.source.read(camera.selected[spread]):
         seen = _detail(format.display(frame.pixels(model.factor)), known.shape)
-        if np.mean(known * seen) > LEAST_LIKENESS * known.std() * seen.std():
-            return
-    raise InputError(
-        f"{camera.footage.label}: does not match the model: it shows another scene than "
-        f"'{model.name}' did, or the camera has moved. Learn a new model with --write model"
+        if seen.std() >= LEAST_DETAIL:
+            likenesses.append(np.mean(known * seen) / (known.std() * seen.std()))
+            if likenesses[-1] > SURE_LIKENESS:
+                return
+    if likenesses and max(likenesses) < LEAST_LIKENESS:
+        raise InputError(
+            f"{camera.footage.label}: does not match the model: it shows another scene than "
+            f"'{model.name}' did, or the camera has moved. Learn a new model with --write model"
+        )
+    camera.notes.append(
+        f"{camera.name}: looks little like the model's scene; check the masks before trusting them"
     )
 
 

@@ -22,8 +22,8 @@ from niidmsl_cli.scoring import Scorer
 # Small frames change threads in batches of about this many pixels, so that the cost of handing
 # over vanishes. Large frames, and live ones, go one by one.
 BATCH_PIXELS, MOST_BATCH_FRAMES = 1_000_000, 32
-# One camera keeps about this many threads busy. Any more at once would only take memory.
-THREADS_PER_CAMERA = 3
+# Cameras run side by side, because one alone may not keep every thread busy. Memory sets a limit.
+CAMERAS_PER_THREAD, PIXELS_PER_THREAD = 2, 4_200_000
 
 logger = logging.getLogger(__name__)
 
@@ -150,7 +150,9 @@ def stream_cameras(
             camera.footage.close()  # wakes the thread that waits for its next frame
 
     tick()
-    at_once = len(runs) if live else max(threads // THREADS_PER_CAMERA, 1)
+    largest = max(run.model.width * run.model.height for run in runs)
+    per_thread = min(PIXELS_PER_THREAD / largest, CAMERAS_PER_THREAD)
+    at_once = len(runs) if live else max(int(threads * per_thread), 1)
     for first in range(0, len(runs), at_once):
         # A live camera's thread spends its time waiting.
         _run_together(runs[first : first + at_once], threads + len(live), tick, stop)

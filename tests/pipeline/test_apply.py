@@ -135,6 +135,12 @@ def test_footage_that_does_not_match_is_refused(model, tmp_path, out, capsys, fo
     assert not out.exists()
 
 
+def test_footage_too_dark_to_recognise_gets_a_warning(model, frames, tmp_path, out):
+    night = write_video(tmp_path / "night.mkv", frames[:10] // 20)
+    warnings = succeed(out, "apply", model, night, "--write", "none")["warnings"]
+    assert any("looks little like" in warning for warning in warnings)
+
+
 def resaved(data, **changes):
     buffer = io.BytesIO()
     np.savez(buffer, **{**np.load(io.BytesIO(data)), **changes})
