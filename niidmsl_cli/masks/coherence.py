@@ -57,9 +57,12 @@ def beliefs(
 
 @kernel
 def keep_seeded(
-    odds: np.ndarray, scores: np.ndarray, width: int, margin: int, rules: Rules
+    odds: np.ndarray, scores: np.ndarray, credit: np.ndarray, width: int, margin: int, rules: Rules
 ) -> np.ndarray:
-    """The blobs of positive odds that hold enough strong evidence, as flat 0 or 255."""
+    """The blobs of positive odds that hold enough strong evidence, as flat 0 or 255.
+
+    `credit` is how much each pixel's evidence counts.
+    """
     size = len(odds)
     free, kept = np.zeros(size, np.uint8), np.zeros(size, np.uint8)
     for start in range(margin * width + margin, size - margin * width, width):
@@ -75,7 +78,7 @@ def keep_seeded(
         while done < count:
             first, last = runs[done, 0], runs[done, 1]
             done += 1
-            surplus += _seed_mass(scores[first:last], rules) - rules.seed_density * (last - first)
+            surplus += _seed_mass(scores[first:last], credit[first:last], rules)
             for offset in (-width, width):
                 for neighbour in range(first + offset - 1, last + offset + 1):
                     if free[neighbour]:
@@ -112,8 +115,8 @@ def _take_run(free: np.ndarray, inside: int, runs: np.ndarray, count: int) -> in
 
 
 @kernel
-def _seed_mass(scores: np.ndarray, rules: Rules) -> float:
-    mass, seed = np.float32(0), np.float32(rules.seed)
+def _seed_mass(scores: np.ndarray, credit: np.ndarray, rules: Rules) -> float:
+    mass, seed, density = np.float32(0), np.float32(rules.seed), np.float32(rules.seed_density)
     for i in range(len(scores)):
-        mass += min(max(scores[i] - seed, np.float32(0)), MOST_SEED_MASS)
+        mass += credit[i] * (min(max(scores[i] - seed, np.float32(0)), MOST_SEED_MASS) - density)
     return np.float64(mass)

@@ -14,9 +14,11 @@ Crops = tuple[np.ndarray, np.ndarray, np.ndarray]
 # Keeps ratios sane in the dark, in squared grey levels.
 DARKNESS = np.float32(30)
 # Roughness below this, in grey levels, is noise and not texture.
-FLAT = np.float32(0.5)
+FLAT = np.float32(0.1)
 # The share of the neighbours that must keep their texture, so that shade includes its own edge.
-KEPT_SHARE = np.float32(0.2)
+KEPT_SHARE = np.float32(0.15)
+# An object is at least this share as large as its shadow.
+LEAST_CASTER = 0.6
 
 
 @kernel
@@ -57,8 +59,17 @@ def doubt_shade(
     for i in range(len(scores)):
         keeps = rough[i] * grey[i] + FLAT < tolerance * texture[i] * gain[i]
         kept[i] = untinted[i] * np.float32(keeps & (gain[i] < np.float32(0.9)))
-    kept = box_mean(kept, width, np.int64(3))
+    kept = box_mean(kept, width, np.int64(4))
     smooth, doubtful = np.float32(rules.shade_roughness), np.float32(rules.doubtful)
+    cast, casting, shaded = np.float32(rules.cast_shade), 0, 0
     for i in range(len(scores)):
         shade = (kept[i] > KEPT_SHARE) | ((gain[i] > light) & (rough[i] < smooth))
         scores[i] = min(scores[i], doubtful) if shade & (untinted[i] > 0) else scores[i]
+        untinted[i] *= np.float32(gain[i] > cast)
+        changed = scores[i] > np.float32(1)
+        casting += changed & (untinted[i] == 0)
+        shaded += changed & (untinted[i] > 0)
+    # With nothing there to cast it, this is a grey object on grey ground.
+    if casting > LEAST_CASTER * shaded:
+        for i in range(len(scores)):
+            scores[i] = min(scores[i], doubtful) if untinted[i] > 0 else scores[i]

@@ -12,6 +12,8 @@ SLOPE = 6
 PLANES = 7
 # Leaves and water are broad. A noisy spot narrower than half of this was a slow object.
 NEIGHBOURHOOD = 21
+# In grey levels: more noise than this is the scene moving, and not the sensor.
+RESTLESS_DEVIATION = 5.0
 
 
 class NoiseSurvey:
@@ -54,6 +56,12 @@ def precision_map(noise: np.ndarray, level: np.ndarray, rules: Rules) -> np.ndar
     cofactors = [red, rr * bb - rb * rb, rr * gg - rg * rg, red_green, red_blue, rg * rb - rr * gb]
     slope = rules.texture_weight / (noise[SLOPE] * tamed + rules.slope_floor**2)
     return np.stack([*(cofactor / determinant for cofactor in cofactors), slope], dtype=np.float32)
+
+
+def restlessness(noise: np.ndarray) -> np.ndarray:
+    """From 0 where a place is as calm as most, to 1 among leaves and waves."""
+    variance = cv2.blur(noise[:3].mean(axis=0), (7, 7))
+    return variance**2 / (variance**2 + RESTLESS_DEVIATION**4)
 
 
 @kernel

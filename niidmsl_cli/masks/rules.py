@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 class Rules(NamedTuple):
     # The threshold, in deviations of the pixel's own noise.
-    deviations: float = 2.4
+    deviations: float = 2.6
     # Least noise, in grey levels: codecs make errors that a still sample does not show.
     brightness_floor: float = 2.2
-    colour_floor: float = 3.5
+    colour_floor: float = 2.5
     slope_floor: float = 0.8
     # Least noise as a share of the brightness: faint shade and reflections come with objects.
     shading_floor: float = 0.05
@@ -19,19 +19,21 @@ class Rules(NamedTuple):
     least_of_neighbours: float = 0.4
     most_of_neighbours: float = 2.0
     # Weight of a change of texture beside a change of colour, and the most it multiplies by.
-    texture_weight: float = 0.5
+    texture_weight: float = 0.7
     texture_cap: float = 7.0
     # How far the threshold rises in unrest (a gust, a wave), and beside strong evidence.
-    unrest_weight: float = 0.45
+    unrest_weight: float = 0.7
     glare_weight: float = 0.06
     # Below this share of the contrast next to it, a residual is the blur of that outline.
     halo_share: float = 0.1
     # Shade keeps the colour and changes smoothly. Deeper shade must keep the texture too.
-    shade_tint: float = 0.055
+    shade_tint: float = 0.04
     shade_roughness: float = 0.02
     light_shade: float = 0.75
     deep_shade: float = 0.45
-    kept_texture: float = 0.6
+    kept_texture: float = 0.8
+    # Beside an object, keeping the colour is enough down to this gain. Grey has no colour to keep.
+    cast_shade: float = 0.55
     # The score of a halo or of shade: background, unless an object surrounds it.
     doubtful: float = 0.7
     # The price of an outline, in nats a pixel, and the step in grey levels that halves it.
@@ -42,7 +44,13 @@ class Rules(NamedTuple):
     # A blob stays if its scores exceed `seed` by `seed_mass` in all, plus `seed_density` a pixel.
     seed: float = 1.6
     seed_mass: float = 3.5
-    seed_density: float = 0.1
+    seed_density: float = 0.05
+    # Leaves and water have longer tails than a sensor, so among them it needs this much more.
+    restless_mass: float = 10.0
 
 
 RULES = Rules()
+
+
+def rules_for(channels: int) -> Rules:
+    return RULES if channels > 1 else RULES._replace(cast_shade=1.0)

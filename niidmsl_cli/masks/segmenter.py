@@ -7,7 +7,7 @@ from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.coherence import beliefs, keep_seeded
 from niidmsl_cli.masks.doubts import doubt_halos, doubt_shade
 from niidmsl_cli.masks.filters import padded_crop
-from niidmsl_cli.masks.noise import score_pixels
+from niidmsl_cli.masks.noise import precision_map, restlessness, score_pixels
 from niidmsl_cli.masks.rules import Rules
 
 CELL = 4
@@ -25,9 +25,11 @@ MARGIN = 5
 class Segmenter:
     """Holds scratch arrays, so use it from one thread at a time."""
 
-    def __init__(self, precision: np.ndarray, rules: Rules) -> None:
-        self._precision, self._rules = precision, rules
-        height, width = precision.shape[1:]
+    def __init__(self, noise: np.ndarray, level: np.ndarray, rules: Rules) -> None:
+        """`noise` is a noise map, and `level` the typical background."""
+        self._precision, self._rules = precision_map(noise, level, rules), rules
+        height, width = noise.shape[1:]
+        self._credit = 1 / (1 + rules.restless_mass * restlessness(noise))
         self._scratch = np.zeros((2, height, width), np.float32)
         self._cells = np.empty((3, -(-height // CELL), -(-width // CELL)), np.float32)
         self.scores = np.empty((height, width), np.float32)  # of the latest frame
@@ -54,7 +56,7 @@ class Segmenter:
             lively = cv2.dilate(((mean * relief > LIVELY) | seeds).view(np.uint8), None)
             _, labels, stats, _ = cv2.connectedComponentsWithStats(lively)
             boxes = _seeded_boxes(labels, stats, seeds, *scores.shape)
-            _segment(boxes, frame, background, scores, relief, before, rules, mask)
+            _segment(boxes, frame, background, scores, relief, self._credit, before, rules, mask)
         return mask
 
 
@@ -115,6 +117,7 @@ def _segment(
     background: np.ndarray,
     scores: np.ndarray,
     relief: np.ndarray,
+    credit: np.ndarray,
     before: np.ndarray,
     rules: Rules,
     mask: np.ndarray,
@@ -134,7 +137,7 @@ def _segment(
         doubt_halos(local, seen, known, width, rules)
         doubt_shade(local, seen, known, width, rules)
         odds = beliefs(local, padded_crop(before, box, margin), seen, width, margin, rules)
-        kept = keep_seeded(odds, local, width, margin, rules)
+        kept = keep_seeded(odds, local, padded_crop(credit, box, margin), width, margin, rules)
         for y in range(top, bottom):
             source, target = kept[(y - top + margin) * width + margin :], mask[y, left:right]
             for x in range(len(target)):

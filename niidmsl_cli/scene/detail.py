@@ -43,6 +43,11 @@ def enlarged(colours: np.ndarray, detail: Detail, gain: float, factor: int) -> P
     )
 
 
+def sharpness(detail: Detail, factor: int) -> np.ndarray:
+    """(h, w): the root mean square of the luma's detail in each working pixel, in grey levels."""
+    return np.sqrt(shrink(np.square(detail[0], dtype=np.float32), factor)) / STEPS
+
+
 def steadied(picture: Picture, motion: np.ndarray, factor: int) -> Picture:
     planes = zip(planes_of(picture), _blocks(factor), strict=True)
     return Picture(*(shake.steadied(plane, motion, block) for plane, block in planes))

@@ -88,7 +88,8 @@ def new_light(frame: np.ndarray, background: np.ndarray, mask: np.ndarray) -> np
         return near + 0.02 * far + 1e-4 * near.mean() + 1e-6
 
     planes = zip(texture.every_other(frame), texture.every_other(background), strict=True)
-    return resized(np.stack([spread(lit) / spread(known) for lit, known in planes]), *mask.shape)
+    light = np.stack([spread(lit) / spread(known) for lit, known in planes])
+    return resized(np.clip(light, LEAST_GAIN, 1 / LEAST_GAIN), *mask.shape)
 
 
 def states(gains: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.masks.outline import refine
+from niidmsl_cli.masks.specks import peak_contrast
 from niidmsl_cli.media import Format, Frame, Picture
 from niidmsl_cli.scene import detail, shake
 from niidmsl_cli.scene.planes import to_planes
@@ -33,6 +34,10 @@ class Backdrop:
 
     def rgb(self) -> np.ndarray:
         return self.image if self.factor == 1 else self.format.rgb(self.picture())
+
+    def peak_contrast(self, frame: Frame) -> np.ndarray:
+        luma, gain = detail.planes_of(frame.picture())[0], self.gain / detail.STEPS
+        return peak_contrast(luma, self.colours, self.detail[0], gain, self.factor)
 
     def full_mask(self, coarse: np.ndarray, frame: Frame, motion: np.ndarray) -> np.ndarray:
         """The frame's own mask from `coarse`, which is in the model's coordinates."""

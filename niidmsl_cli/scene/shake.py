@@ -11,11 +11,13 @@ import numpy as np
 STILL = np.eye(2, 3)
 CORNERS, LEAST_CORNERS = 120, 10
 # A motion is believed if this share of the corners follow it, within this many pixels...
-CONSENSUS, TOLERANCE = 0.25, 1.0
+CONSENSUS, TOLERANCE = 0.25, 1.25
 # ...and they spread over this share of the frame each way, which one object's corners do not.
 SPREAD = 0.4
 # In pixels. Less is left to the noise model, since undoing it would blur the frame.
 LEAST_SHIFT = 0.6
+# The camera is still if this share of the tiles is this much closer to the picture left unmoved.
+TILES, STAYING_SHARE, CLEARLY = (12, 12), 0.15, 0.8
 SURVEYED_FRAMES = 12
 SHAKEN_SHARE = 0.2
 # Past this share of the frame's size, the camera looks somewhere else.
@@ -28,10 +30,10 @@ class Landmarks:
     def __init__(self, picture: np.ndarray) -> None:
         self._picture = picture
         self._level = float(picture.mean())
-        self._corners = cv2.goodFeaturesToTrack(picture, CORNERS, 0.01, max(picture.shape) / 30)
+        self._corners = cv2.goodFeaturesToTrack(picture, CORNERS, 0.005, max(picture.shape) / 30)
 
-    def motion(self, frame: np.ndarray) -> np.ndarray | None:
-        """None if the corners agree on none."""
+    def motion(self, frame: np.ndarray, expected: bool = False) -> np.ndarray | None:
+        """None if the corners agree on none. An `expected` motion needs less agreement."""
         if self._corners is None or len(self._corners) < LEAST_CORNERS:
             return None
         frame = cv2.convertScaleAbs(frame, alpha=self._level / max(cv2.mean(frame)[0], 1))
@@ -44,14 +46,21 @@ class Landmarks:
         motion, agree = cv2.estimateAffine2D(
             corners, places, ransacReprojThreshold=TOLERANCE, maxIters=300
         )
-        if motion is None or agree.sum() < max(LEAST_CORNERS, CONSENSUS * len(self._corners)):
+        quorum = LEAST_CORNERS if expected else max(LEAST_CORNERS, CONSENSUS * len(self._corners))
+        if motion is None or agree.sum() < quorum:
             return None
         extent = np.ptp(corners[agree.ravel() > 0], axis=0) / frame.shape[::-1]
-        # Corners that stay put outvote a moving crowd.
-        unmoved = np.count_nonzero(np.abs(places - corners).max(axis=1) < LEAST_SHIFT / 2)
-        if 2 * unmoved > agree.sum():
+        if shift(motion, frame.shape) < LEAST_SHIFT / 2 or self._stays(frame, motion):
             return STILL
         return motion if extent.min() > SPREAD else None
+
+    def _stays(self, frame: np.ndarray, motion: np.ndarray) -> bool:
+        """Whether part of the scene is in place, so that what moves is a tree or a crowd."""
+        unmoved, moved = (
+            cv2.resize(cv2.absdiff(view, self._picture), TILES, interpolation=cv2.INTER_AREA) + 1.0
+            for view in (frame, steadied(frame, motion))
+        )
+        return bool(np.mean(unmoved < CLEARLY * moved) > STAYING_SHARE)
 
 
 def shift(motion: np.ndarray, shape: tuple[int, ...]) -> float:

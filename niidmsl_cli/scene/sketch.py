@@ -50,7 +50,7 @@ def sketch(pixels: np.ndarray, format: Format, empty: np.ndarray | None) -> Sket
             relative = rough[members] / np.median(rough[members], axis=0)
             plates.append(find_plate(frames[members] / relative[..., None, None]))
             gains[members] = lighting.gains(frames[members], slopes[members], plates[-1].mean)
-    hidden = _objects(frames, plates, states, gains)
+    hidden = _objects(frames, plates, states, gains, empty is not None)
     return Sketch(np.stack([plate.mean for plate in plates]), states, gains, hidden)
 
 
@@ -65,9 +65,12 @@ def _small(pixels: np.ndarray, format: Format) -> np.ndarray:
 
 
 def _objects(
-    frames: np.ndarray, plates: list[Plate], states: np.ndarray, gains: np.ndarray
+    frames: np.ndarray, plates: list[Plate], states: np.ndarray, gains: np.ndarray, certain: bool
 ) -> np.ndarray:
-    """Blobs that differ from the plate and bring colours of their own."""
+    """Blobs that differ from the plate and bring colours of their own.
+
+    A place that always differs is restless, unless the plate is `certain` and the place is still.
+    """
     darkest = [np.stack([cv2.erode(plane, SWAY) for plane in plate.mosaic]) for plate in plates]
     lightest = [np.stack([cv2.dilate(plane, SWAY) for plane in plate.mosaic]) for plate in plates]
     change, novelty = np.empty((2, len(frames), *frames.shape[2:]), np.float32)
@@ -79,6 +82,10 @@ def _objects(
         novelty[index] = cv2.blur(largest_difference(frame, np.minimum(nearest, 255)), (3, 3))
 
     quiet_change, quiet_novelty = _quiet(change), _quiet(novelty)
+    if certain:
+        steps = map(largest_difference, frames, np.roll(frames, 1, axis=0))
+        stir = _quiet(np.stack(list(steps)))
+        quiet_change, quiet_novelty = np.minimum([quiet_change, quiet_novelty], stir)
     # Change that stays in the plate's colours may be all that a crowded place ever shows.
     usual = np.minimum(2 * quiet_change, 0.6 * quiet_change + 5 * quiet_novelty)
     changed = np.maximum(LEAST_CHANGE, usual)

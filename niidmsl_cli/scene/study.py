@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from niidmsl_cli.masks.noise import NoiseSurvey, precision_map
-from niidmsl_cli.masks.rules import RULES
+from niidmsl_cli.masks.noise import NoiseSurvey
+from niidmsl_cli.masks.rules import rules_for
 from niidmsl_cli.masks.segmenter import Segmenter
 from niidmsl_cli.scene import detail, shake
 from niidmsl_cli.scene.basis import BasisSums
@@ -19,9 +19,11 @@ from niidmsl_cli.scene.views import pooled, quantisation_step, typical_variance
 
 PROBES = 1200
 # Objects are left out of the fit with this many pixels around them.
-OBJECT_MARGIN = 2
+OBJECT_MARGIN = 3
 # With the empty scene at hand, a place hidden more often than this is learnt from that alone.
 MOSTLY_HIDDEN = 0.5
+# Only shade lighter than this gain counts as noise.
+SHADE_LEARNT = 0.8
 
 
 class Study:
@@ -77,7 +79,9 @@ class Study:
 
     def find_objects(self) -> None:
         """Replace the sketch's idea of what hides the background with real masks."""
-        segmenter = Segmenter(precision_map(self._noise_map, self._basis[0], RULES), RULES)
+        # Shadows are not objects, but they must stay out of the background all the same.
+        rules = rules_for(self._format.channels)._replace(deep_shade=SHADE_LEARNT)
+        segmenter = Segmenter(self._noise_map, self._basis[0], rules)
         nothing = np.zeros((self._height, self._width), np.uint8)
         for frame, background, hidden in self._replay():
             mask = segmenter.mask(frame, background, nothing, 1.0)
@@ -113,7 +117,8 @@ class Study:
             self._landmarks = shake.Landmarks(shake.steady_view(greys))
         else:
             self._landmarks = shake.Landmarks(to_grey(self._empty[0], self._format))
-        found = (self._landmarks.motion(to_grey(pixels, self._format)) for pixels in self._pixels)
+        views = (to_grey(pixels, self._format) for pixels in self._pixels)
+        found = (self._landmarks.motion(view, expected=True) for view in views)
         motions = [shake.STILL if motion is None else motion for motion in found]
         self._pixels = np.stack(list(map(shake.steadied, self._pixels, motions)))
         return motions

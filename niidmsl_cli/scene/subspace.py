@@ -18,9 +18,9 @@ GENEROUS_RANK = 5
 FRAMES_PER_COMPONENT = 8
 ITERATIONS = 6
 # A component stays if it stands this far above the noise's largest singular value...
-ABOVE_NOISE = 1.5
+ABOVE_NOISE = 2.5
 # ...and moves the average pixel by this many grey levels.
-LEAST_EFFECT = 0.3
+LEAST_EFFECT = 1.0
 # With fewer entries in view than this share, a frame keeps the coefficients of all the cameras.
 LEAST_SEEN = 0.2
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from niidmsl_cli.masks.noise import precision_map
-from niidmsl_cli.masks.rules import RULES
+from niidmsl_cli.masks import specks
+from niidmsl_cli.masks.rules import rules_for
 from niidmsl_cli.masks.segmenter import Segmenter
 from niidmsl_cli.media import Format, Frame
 from niidmsl_cli.scene import detail, lighting, shake
@@ -19,6 +19,8 @@ FRAMES_PER_UPKEEP, FRAMES_PER_DETAIL = 4, 32
 DETAIL_RATE = np.float32(0.1)
 # With evidence in this share of the frame, ask whether the camera or the light has changed.
 DISTURBED = 0.15
+# The answer must leave less than this share of the evidence.
+CALMED = 0.6
 # A crowd stays disturbed, so ask again only after this many frames, unless the share has leapt.
 FRAMES_BETWEEN_CHECKS, LEAP = 8, 0.1
 # In dimmer light than the sample's, the threshold falls with this power of the gain, this far.
@@ -35,12 +37,17 @@ class AdaptiveTracker:
         self._basis, self._detail = model.basis.copy(), model.detail
         self._roi = roi
         self._coarse_roi = None if roi is None else shrunk_roi(roi, model.factor)
-        self._segmenter = Segmenter(precision_map(model.noise_map, model.basis[0], RULES), RULES)
+        self._segmenter = Segmenter(model.noise_map, model.basis[0], rules_for(model.channels))
+        if model.factor > 1:
+            sharpness = detail.sharpness(model.detail, model.factor)
+            limits = specks.speck_limits(sharpness, np.sqrt(model.noise_map[1]))
+            self._speck_limits = limits / np.float32(settings.sensitivity)
         self._probes = Probes(model)
         self._upkeep = Upkeep(self._basis[0], settings.absorb_after)
         self._frame, self._background = np.empty((2, *model.basis.shape[1:]), np.float32)
         self._mask = np.zeros(model.basis.shape[2:], np.uint8)
         self._gain = 1.0
+        self._light: np.ndarray | None = None  # a gain (3, h, w) that the sample never showed
         self._motion, self._shakes = shake.STILL, model.shakes
         self._landmarks: shake.Landmarks | None = None
         self._frames = self._swamped_frames = self._next_check = 0
@@ -68,8 +75,7 @@ class AdaptiveTracker:
         disturbed = self._segmenter.disturbed
         if disturbed > DISTURBED and (self._frames >= self._next_check or disturbed > calm + LEAP):
             self._next_check = self._frames + FRAMES_BETWEEN_CHECKS
-            if self._explain_disturbance(pixels):
-                self._separate(pixels, before)
+            self._explain_disturbance(pixels, before)
         result = self._result(frame)
         self._adapt(frame)
         self._frames += 1
@@ -109,28 +115,50 @@ class AdaptiveTracker:
             self._landmarks = shake.Landmarks(
                 cv2.cvtColor(self._typical().image, cv2.COLOR_RGB2GRAY)
             )
-        motion = self._landmarks.motion(to_grey(pixels, self._format))
+        motion = self._landmarks.motion(to_grey(pixels, self._format), expected=self._shakes)
         if motion is not None:
             self._motion = motion
             self._roams |= shake.is_far(motion, pixels.shape)
 
-    def _explain_disturbance(self, pixels: np.ndarray) -> bool:
-        """Take up a jolt of the camera or a new light, if there is one."""
+    def _explain_disturbance(self, pixels: np.ndarray, before: np.ndarray) -> None:
+        """Take up a jolt of the camera or a new light, if that calms the frame."""
+        goal = CALMED * self._segmenter.disturbed
         if not self._shakes:
             self._find_camera(pixels)
-            self._shakes = shake.shift(self._motion, pixels.shape) > shake.LEAST_SHIFT
-            if self._shakes:
-                return True
+            if shake.shift(self._motion, pixels.shape) > shake.LEAST_SHIFT:
+                self._separate(pixels, before)
+                self._shakes = self._segmenter.disturbed < goal
+                if self._shakes:
+                    return
+                self._motion = shake.STILL
+                self._separate(pixels, before)
             self._motion = shake.STILL
-        light = lighting.new_light(self._frame, self._background, self._mask)
+        # Each new light is judged against the learnt scene, so that errors never pile up.
+        earlier = self._light
+        if earlier is not None:
+            self._relight(None, pixels, before)
+        if self._segmenter.disturbed >= goal:
+            light = lighting.new_light(self._frame, self._background, self._mask)
+            if light is not None:
+                self._relight(light, pixels, before)
+        if self._segmenter.disturbed >= goal and self._light is not earlier:
+            self._relight(earlier, pixels, before)
+
+    def _relight(self, light: np.ndarray | None, pixels: np.ndarray, before: np.ndarray) -> None:
+        if self._light is not None:
+            self._basis /= self._light
         if light is not None:
             self._basis *= light
-            self._probes.follow(self._basis)
-        return light is not None
+        self._light = light
+        self._probes.follow(self._basis)
+        self._separate(pixels, before)
 
     def _result(self, frame: Frame) -> FrameResult:
         factor, image = self._model.factor, to_image(self._background)
         backdrop = Backdrop(image, self._detail, self._gain, factor, self._format)
+        if factor > 1 and self._motion is shake.STILL:
+            contrast, scores = backdrop.peak_contrast(frame), self._segmenter.scores
+            self._mask = specks.add_specks(self._mask, scores, contrast, self._speck_limits)
         mask = backdrop.full_mask(self._mask, frame, self._motion)
         coarse = mask if factor == 1 else shaken_mask(self._mask, self._motion)
         if self._roi is not None:
