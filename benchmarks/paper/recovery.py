@@ -120,4 +120,4 @@ def run(out: Path, cameras: Sequence[Path]) -> Iterator[str]:
     for index, (measure, ours) in enumerate((("squared RRSE", squared), ("RRAE", absolute))):
         published = {case: both[index] for case, both in PUBLISHED.items()}
         title = f"Image recovery, {measure} (other images than the paper's: not comparable)"
-        yield comparison(title, ours, published, ".2g")
+        yield comparison(title, ours, published, ".4f")

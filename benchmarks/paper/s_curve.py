@@ -57,4 +57,4 @@ def run(out: Path) -> Iterator[str]:
     for index, measure in enumerate(("RRSE", "RRAE")):
         ours = {case: {k: both[index] for k, both in row.items()} for case, row in errors.items()}
         published = {case: facts[1 + index] for case, facts in CASES.items()}
-        yield comparison(f"S-curve {measure}, mean of {SEEDS} seeds", ours, published, ".2g")
+        yield comparison(f"S-curve {measure}, mean of {SEEDS} seeds", ours, published, "#.3g")

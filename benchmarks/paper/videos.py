@@ -81,7 +81,7 @@ def wallflower(root: Path) -> Iterator[str]:
     published = {name: facts[3] for name, facts in WALLFLOWER.items()}
     yield comparison("Wallflower F", scores, published, ".3f", higher_wins=True, mean=True)
     published = {name: facts[4] for name, facts in WALLFLOWER.items()}
-    yield comparison("Wallflower, seconds to fit", seconds, published, ".1f", mean=True)
+    yield comparison("Wallflower, seconds to fit", seconds, published, ".2f", mean=True)
 
 
 def i2r(root: Path) -> Iterator[str]:

@@ -9,21 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from niidmsl_cli.errors import InputError
 from niidmsl_cli.solver.histogram import Histogram
-from niidmsl_cli.solver.kernels import BIN_CENTRES, Doubles
+from niidmsl_cli.solver.kernels import Doubles
 from niidmsl_cli.solver.mixture import Mixture
 from niidmsl_cli.solver.noise import NOISE_MODELS, Noise
-from niidmsl_cli.solver.start import ease_in, grown_start, typical_size, whitened
+from niidmsl_cli.solver.start import ease_in, first_bases, grown_start, typical_size, whitened
 from niidmsl_cli.solver.subspace import Subspace
 
 MOST_ITERATIONS = 500
 TOLERANCE = 1e-5
 # Residuals smaller than a millionth of the scale are float32 rounding.
 LEAST_VARIANCE = 1e-12
-# The first bases are fitted to the starting coefficients by least squares, with weights so high
-# that the prior plays no part. Only values far above the data's scale, such as fill values, fade.
-FIRST_WEIGHTS = 1e10 / (1 + (BIN_CENTRES / 1e4) ** 4)
 # Iterations between the steps by which the default start grows.
 START_ITERATIONS = 6
 # Data this short is fitted with and without `ease_in`, and the higher bound wins.
@@ -113,12 +109,8 @@ def fit(
 
 
 def _infer(subspace: Subspace, plan: _Plan, eased: bool) -> Fit:
-    flat = np.tile(FIRST_WEIGHTS, (len(subspace.bases), 1))
-    subspace.sweep(flat, coefficients=False)
-    residuals = subspace.sweep(flat, bases=False, coefficients=False)
+    residuals = first_bases(subspace, plan.floor)
     entries = residuals.counts.sum()
-    if not entries:
-        raise InputError("Every entry is missing, so there is nothing to fit.")
     if eased:
         residuals = ease_in(subspace, residuals, plan.floor)
     noise = plan.noise(residuals, plan.floor)

@@ -32,7 +32,8 @@ BIN_CENTRES = _bin_bits.astype(np.int32).view(np.float32).astype(np.float64)
 # Outer vectors handled at a time: they stay in the first-level cache, and no float32 sum is long.
 _BLOCK = 32
 # Sums are accurate to float32, so a pivot below this share of its diagonal entry is rounding.
-_LEAST_PIVOT = 1e-6
+# Its coordinate is held at zero, and the earlier ones explain the data.
+_LEAST_PIVOT = 1e-5
 
 
 class Tiles(NamedTuple):
@@ -65,20 +66,21 @@ def solve(sums: Doubles, prior: Doubles, size: int, posterior: Singles, totals: 
     Adds to `totals` (3, rank), over the first `size` lanes: squared means, variances, log pivots.
     """
     rank, width = len(prior), sums.shape[1]
-    least = np.empty((rank, width))
+    whole = np.empty((rank, width))
     ratio = np.empty((rank, width))
     for a in range(rank):
         diagonal = sums[rank + pair(a, a)]
         for lane in range(width):
             diagonal[lane] += prior[a]
-            least[a, lane] = diagonal[lane] * _LEAST_PIVOT
+            whole[a, lane] = diagonal[lane]
 
     # The sweep operator leaves the solution in place of the right-hand side, and minus the
     # inverse in place of the matrix.
     for k in range(rank):
         pivot = sums[rank + pair(k, k)]
         for lane in range(width):
-            pivot[lane] = 1.0 / max(pivot[lane], least[k, lane])
+            sound = pivot[lane] > _LEAST_PIVOT * whole[k, lane]
+            pivot[lane] = 1.0 / (pivot[lane] if sound else whole[k, lane])
         for lane in range(size):
             totals[2, k] -= math.log(pivot[lane])
         for a in range(rank):

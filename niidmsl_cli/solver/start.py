@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from niidmsl_cli.errors import InputError
 from niidmsl_cli.solver.histogram import Histogram
 from niidmsl_cli.solver.kernels import BIN_CENTRES, Doubles
 from niidmsl_cli.solver.subspace import Subspace
@@ -17,6 +18,9 @@ START_ENTRIES = 600_000
 START_ROWS_PER_RANK = 40
 # Residuals are clipped at this many times their typical size: about 2 sigma for Gaussian noise.
 CLIP = 1.7
+# The noise assumed at first: 1% of the data's scale. Values past 100 times the scale fade out.
+FIRST_VARIANCE = 1e-4
+WILD_SQUARE = 1e4
 # Enough sweeps for variances 100 times apart to separate, under tails too light to take sides.
 EASE_SWEEPS = 60
 EASE_DEGREES = 8
@@ -80,6 +84,26 @@ def grown_start(
         bases, start = refit(parts, start)
         residuals = sample - np.concatenate(bases) @ start
     return start
+
+
+def first_bases(subspace: Subspace, floor: float) -> Histogram:
+    """Fit the bases to the starting coefficients by least squares, and return the residuals.
+
+    Too low a noise would let rows with few entries run wild, and too high a one would drown faint
+    components, so it is lowered only while the residuals are far below it.
+    """
+    fade = np.tile(1 / (1 + (BIN_CENTRES / WILD_SQUARE) ** 4), (len(subspace.bases), 1))
+    variance = max(FIRST_VARIANCE, floor)
+    while True:
+        subspace.forget_bases()
+        subspace.sweep(fade / variance, coefficients=False)
+        residuals = subspace.sweep(fade, bases=False, coefficients=False)
+        if not residuals.counts.any():
+            raise InputError("Every entry is missing, so there is nothing to fit.")
+        median = max(residuals.quantile(0.5), floor)
+        if median > variance / 30:
+            return residuals
+        variance = median
 
 
 def ease_in(subspace: Subspace, residuals: Histogram, floor: float) -> Histogram:

@@ -46,9 +46,8 @@ class Subspace:
         self._run, self.scale = run, scale
         heights, samples = [len(view) for view in views], start.shape[1]
         self.bases = [Factor(np.zeros((len(start), height))) for height in heights]
-        for basis in self.bases:
-            basis.prior = np.ones(len(start))
         self.coefficients = Factor(start)
+        self.forget_bases()
         self.factors = [*self.bases, self.coefficients]
         self._tall = sum(heights) >= samples
         if self._tall:
@@ -59,6 +58,12 @@ class Subspace:
             self._inner, self._outer = [self.coefficients], self.bases
             self._data = [_pack(np.concatenate(views), scale)]
             self._view_of = [np.repeat(np.arange(len(views)), heights)]
+
+    def forget_bases(self) -> None:
+        """Zero bases under a unit prior, so that the next sweep sees the data as its residuals."""
+        for basis in self.bases:
+            basis.posterior.fill(0)
+            basis.prior = np.ones(basis.rank)
 
     def _tasks(self) -> Iterator[tuple[int, Tiles]]:
         for index, factor in enumerate(self._inner):

@@ -77,6 +77,24 @@ def test_missing_entries_are_filled_and_empty_rows_and_columns_do_no_harm(height
     assert distance([first[1:, 1:], second[:, 1:]], [clean[0][1:, 1:], clean[1][:, 1:]]) < 0.02
 
 
+@pytest.mark.parametrize(("sigma", "step", "reach"), [(2, 1, 1.2), (0, 1, 1.2), (0, 0, 20)])
+@pytest.mark.parametrize("rows", [40, 600])
+def test_rows_that_cannot_tell_the_components_apart_stay_tame(rows, sigma, step, reach):
+    """Some are seen only while the light is off, and some in fewer samples than the rank."""
+    random, dark = np.random.default_rng(0), np.arange(120) < 60
+    start = np.vstack([np.ones(120), dark, random.standard_normal((6, 120)) * ~dark])
+    start += random.normal(0, 1e-5, start.shape)
+    clean = random.normal([150, -70, *[0] * 6], [20, 10, *[4] * 6], (rows, 8)) @ start
+    view = random.normal(clean, sigma).astype(np.float32)
+    view[: rows // 5, ~dark] = np.nan
+    for row in view[-rows // 5 :]:
+        row[random.permutation(120)[random.integers(8) :]] = np.nan
+
+    (result,) = reconstruction(fit([view], 8, start=start, step=step, iterations=10))
+    assert np.abs(result).max() < reach * clean.max()
+    assert distance([result[~np.isnan(view)]], [clean[~np.isnan(view)]]) < 0.1 + 0.7 * sigma
+
+
 @pytest.mark.parametrize("noise", NOISE_KINDS)
 def test_a_view_with_no_entries_leaves_the_others_alone(noise):
     views, clean, _ = plant((60, 40), 50, 2)

@@ -39,8 +39,7 @@ def test_hdp_recovers_images_better_than_the_gaussian_loss(case):
 
 @pytest.mark.skipif(not WAVING_TREES.is_dir(), reason="needs the Wallflower data")
 def test_waving_trees_keeps_the_person_out_of_five_components():
-    settings = {"paper": True, "rank": 5, "iterations": 15}
-    (camera,) = subtract_background(WAVING_TREES, truth=WAVING_TREES, **settings).cameras
+    (camera,) = subtract_background(WAVING_TREES, truth=WAVING_TREES, paper=True, rank=5).cameras
     assert camera.scores["best_threshold_f_measure"] >= 0.9
 
 
