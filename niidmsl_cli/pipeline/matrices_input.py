@@ -2,6 +2,9 @@
 
 import math
 import os
+import pickle
+import subprocess
+import sys
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -134,21 +137,18 @@ def _read_csv(path: Path) -> NDArray[np.float64]:
 
 
 def _read_mat(path: Path, variable: str | None) -> list[tuple[str, Any]]:
-    """One matrix, or each cell of a cell array."""
-    from scipy import io
-
-    with path.open("rb") as file:
-        try:
-            names = [name for name, *_ in io.whosmat(file)]
-        except NotImplementedError:
-            raise InputError(f"{path}: version 7.3 is not read; save it with '-v7'") from None
-        if variable is None and len(names) == 1:
-            (variable,) = names
-        if variable not in names:
-            listed = ", ".join(names) or "none"
-            raise InputError(f"{path}: name one of its variables ({listed}) as {path}:NAME")
-        values = io.loadmat(file, variable_names=[variable])[variable]
+    """In a process of its own, because some damage crashes SciPy's reader."""
+    command = [sys.executable, "-P", Path(__file__).with_name("matrices_mat.py"), path]
+    done = subprocess.run([*map(str, command), variable or ""], capture_output=True, check=False)
+    if done.returncode:
+        raise ValueError("the reader crashed")
+    answer = pickle.loads(done.stdout)
+    if isinstance(answer, str):
+        raise InputError(f"{path}: {answer}")
+    if isinstance(answer, Exception):
+        raise answer
+    variable, values = answer
     name = f"{path}:{variable}"
-    if values.dtype == object:
+    if values.dtype == object:  # a cell array
         return [(f"{name}{{{n}}}", cell) for n, cell in enumerate(values.ravel("F"), 1)]
     return [(name, values)]

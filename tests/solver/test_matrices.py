@@ -130,3 +130,14 @@ def test_bad_files_get_one_line_and_no_folder(name, content, message, capsys):
     (line,) = capsys.readouterr().err.splitlines()
     assert name in line and message in line
     assert [path.name for path in Path().iterdir()] in ([name], [])
+
+
+def test_damage_that_crashes_the_mat_reader_gets_one_line(capsys):
+    io.savemat("a.mat", {"X": np.ones((6, 8))})
+    content = bytearray(Path("a.mat").read_bytes())
+    assert content[176] == 9  # the type of the numbers: double
+    content[176] = 0
+    Path("a.mat").write_bytes(content)
+    assert run(["fit", "a.mat"]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "a.mat: not a readable" in line
