@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.jit import kernel
+from niidmsl_cli.masks.ghosts import edges
 from niidmsl_cli.masks.rules import Rules
 
 # A noise map has 7 planes: a colour covariance in this order, then the variance of the slope.
@@ -43,7 +44,8 @@ def precision_map(noise: np.ndarray, level: np.ndarray, rules: Rules) -> np.ndar
     around = cv2.medianBlur(quarters, NEIGHBOURHOOD // 2 | 1).astype(np.float32) / 4
     around = cv2.resize(around, deviation.shape[::-1])
     tamed = np.minimum(1, (rules.most_of_neighbours * around + 1) / (deviation + 1e-3)) ** 2
-    common = rules.brightness_floor**2 + (rules.least_of_neighbours * around) ** 2
+    jitter = (rules.jitter_floor * cv2.dilate(edges(level), None)) ** 2
+    common = rules.brightness_floor**2 + (rules.least_of_neighbours * around) ** 2 + jitter
     rr, gg, bb, rg, rb, gb = (
         noise[plane] * tamed
         + common
@@ -54,7 +56,7 @@ def precision_map(noise: np.ndarray, level: np.ndarray, rules: Rules) -> np.ndar
     red, red_green, red_blue = gg * bb - gb * gb, rb * gb - rg * bb, rg * gb - rb * gg
     determinant = rr * red + rg * red_green + rb * red_blue
     cofactors = [red, rr * bb - rb * rb, rr * gg - rg * rg, red_green, red_blue, rg * rb - rr * gb]
-    slope = rules.texture_weight / (noise[SLOPE] * tamed + rules.slope_floor**2)
+    slope = rules.texture_weight / (noise[SLOPE] * tamed + rules.slope_floor**2 + jitter / 4)
     return np.stack([*(cofactor / determinant for cofactor in cofactors), slope], dtype=np.float32)
 
 

@@ -15,6 +15,8 @@ class Rules(NamedTuple):
     slope_floor: float = 0.8
     # Least noise as a share of the brightness: faint shade and reflections come with objects.
     shading_floor: float = 0.05
+    # Least noise as a shift in pixels: no camera is quite still, and codecs err along edges.
+    jitter_floor: float = 0.2
     # A pixel is at least this share as noisy as those around it, and at most this many times.
     least_of_neighbours: float = 0.4
     most_of_neighbours: float = 2.0
@@ -35,9 +37,9 @@ class Rules(NamedTuple):
     # Beside an object, keeping the colour is enough down to this gain. Grey has no colour to keep.
     cast_shade: float = 0.55
     # The score of a halo or of shade: background, unless an object surrounds it.
-    doubtful: float = 0.7
+    doubtful: float = 0.8
     # The price of an outline, in nats a pixel, and the step in grey levels that halves it.
-    outline_price: float = 1.2
+    outline_price: float = 1.8
     edge_contrast: float = 20.0
     # Nats in favour of a pixel that was foreground in the frame before.
     persistence: float = 0.1

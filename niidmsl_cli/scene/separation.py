@@ -27,13 +27,14 @@ class Backdrop:
     def colours(self) -> np.ndarray:
         return cv2.transform(self.image, self.format.to_yuv)
 
+    @cached_property
     def picture(self) -> Picture:
         if self.factor == 1:
             return self.format.picture(self.image)
         return detail.enlarged(self.colours, self.detail, self.gain, self.factor)
 
     def rgb(self) -> np.ndarray:
-        return self.image if self.factor == 1 else self.format.rgb(self.picture())
+        return self.image if self.factor == 1 else self.format.rgb(self.picture)
 
     def peak_contrast(self, frame: Frame) -> np.ndarray:
         luma, gain = detail.planes_of(frame.picture())[0], self.gain / detail.STEPS
@@ -77,9 +78,11 @@ class FrameResult:
 
     def background(self) -> Picture:
         backdrop = self._backdrop
+        if self._motion is shake.STILL:
+            return backdrop.picture
         if backdrop.factor == 1:
             return backdrop.format.picture(shake.shaken(backdrop.image, self._motion))
-        return detail.shaken(backdrop.picture(), self._motion, backdrop.factor)
+        return detail.shaken(backdrop.picture, self._motion, backdrop.factor)
 
     def residual(self) -> np.ndarray:
         backdrop, format = self._backdrop, self._backdrop.format

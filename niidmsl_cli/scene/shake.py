@@ -4,6 +4,7 @@ A motion is an affine map (2, 3) from the model's pixels to a frame's, at workin
 """
 
 from itertools import pairwise
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,13 +12,14 @@ import numpy as np
 STILL = np.eye(2, 3)
 CORNERS, LEAST_CORNERS = 120, 10
 # A motion is believed if this share of the corners follow it, within this many pixels...
-CONSENSUS, TOLERANCE = 0.25, 1.25
+CONSENSUS, TOLERANCE = 0.25, 1.5
 # ...and they spread over this share of the frame each way, which one object's corners do not.
 SPREAD = 0.4
 # In pixels. Less is left to the noise model, since undoing it would blur the frame.
 LEAST_SHIFT = 0.6
 # The camera is still if this share of the tiles is this much closer to the picture left unmoved.
 TILES, STAYING_SHARE, CLEARLY = (12, 12), 0.15, 0.8
+FLOW: dict[str, Any] = {"winSize": (13, 13), "maxLevel": 3, "criteria": (3, 10, 0.03)}
 SURVEYED_FRAMES = 12
 SHAKEN_SHARE = 0.2
 # Past this share of the frame's size, the camera looks somewhere else.
@@ -28,17 +30,16 @@ class Landmarks:
     """Corners of a grey uint8 picture, to be found again in frames."""
 
     def __init__(self, picture: np.ndarray) -> None:
-        self._picture = picture
-        self._level = float(picture.mean())
+        self._picture = _evenly_lit(picture)
         self._corners = cv2.goodFeaturesToTrack(picture, CORNERS, 0.005, max(picture.shape) / 30)
 
     def motion(self, frame: np.ndarray, expected: bool = False) -> np.ndarray | None:
         """None if the corners agree on none. An `expected` motion needs less agreement."""
         if self._corners is None or len(self._corners) < LEAST_CORNERS:
             return None
-        frame = cv2.convertScaleAbs(frame, alpha=self._level / max(cv2.mean(frame)[0], 1))
+        frame = _evenly_lit(frame)
         places, found, _ = cv2.calcOpticalFlowPyrLK(
-            self._picture, frame, self._corners, np.empty(0), winSize=(15, 15), maxLevel=3
+            self._picture, frame, self._corners, np.empty(0), **FLOW
         )
         corners, places = self._corners[found > 0], places[found > 0]
         if len(corners) < LEAST_CORNERS:
@@ -52,7 +53,7 @@ class Landmarks:
         extent = np.ptp(corners[agree.ravel() > 0], axis=0) / frame.shape[::-1]
         if shift(motion, frame.shape) < LEAST_SHIFT / 2 or self._stays(frame, motion):
             return STILL
-        return motion if extent.min() > SPREAD else None
+        return motion if expected or extent.min() > SPREAD else None
 
     def _stays(self, frame: np.ndarray, motion: np.ndarray) -> bool:
         """Whether part of the scene is in place, so that what moves is a tree or a crowd."""
@@ -130,6 +131,12 @@ def median(greys: list[np.ndarray]) -> np.ndarray:
         for i in range(turn % 2, len(layers) - 1, 2):
             layers[i : i + 2] = np.minimum(*layers[i : i + 2]), np.maximum(*layers[i : i + 2])
     return layers[len(layers) // 2]
+
+
+def _evenly_lit(grey: np.ndarray) -> np.ndarray:
+    """Brightness over that of the surroundings, since optical flow takes light for motion."""
+    around = cv2.blur(grey, (max(grey.shape) // 8 | 1,) * 2)
+    return cv2.divide(cv2.add(grey, 8), cv2.add(around, 8), scale=110)
 
 
 def _warp(image: np.ndarray, motion: np.ndarray, scale: float, flags: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.ghosts import edges, ghost_scores
 
 # The share of a background pixel's residual that each update takes in.
-DRIFT = np.float32(0.05)
+DRIFT = np.float32(0.1)
 # A pixel rests while it stays within this many grey levels. A passer-by only sets its clock back.
 RESTING = np.float32(25)
 SETBACK = np.float32(4)
@@ -33,12 +33,12 @@ class Upkeep:
         self._clocks = np.zeros((3, *level.shape[1:]), np.float32)
         self._any_absorbed = False
         self._until_ghost_test = SETTLING
-        self.renewed = np.zeros(level.shape[1:], bool)  # replaced at once; its reader clears it
 
-    def uncover(self, frame: np.ndarray, background: np.ndarray, gain: float) -> None:
-        """Where an absorbed object has gone, put back the background that it covered."""
+    def uncover(self, frame: np.ndarray, background: np.ndarray, gain: float) -> bool:
+        """Where an absorbed object has gone, put back what it covered. False if there is none."""
         if self._any_absorbed:
             _uncover(frame, background, self._absorbed, gain, self._clocks[2])
+        return self._any_absorbed
 
     def update(
         self,
@@ -48,8 +48,8 @@ class Upkeep:
         scores: np.ndarray,
         gain: float,
         seconds: float,
-    ) -> None:
-        """`seconds` have passed since the last update."""
+    ) -> np.ndarray:
+        """`seconds` have passed since the last update. Returns where the level was replaced."""
         inverse_gain = gain / (gain * gain + DARK)
         near = cv2.dilate(mask, None)
         _drift(frame, background, near, scores, inverse_gain, self._level)
@@ -60,20 +60,21 @@ class Upkeep:
         if self._until_ghost_test <= 0:
             self._until_ghost_test = SETTLING
             due |= _ghosts(frame, background, mask, rest)
+        renewed = due
         if self._any_absorbed:
             bare += seconds * (bare > 0)
             gone = bare > SETTLING
             self._level[:, gone] -= self._absorbed[:, gone]
             self._absorbed[:, gone] = bare[gone] = 0
-            self.renewed |= gone
+            renewed = due | gone
             self._any_absorbed = bool(self._absorbed[1].any())
         if due.any():
             change = (frame[:, due] - background[:, due]) * inverse_gain
             self._level[:, due] += change
             self._absorbed[:, due] += change
             self._clocks[:, due] = 0
-            self.renewed |= due
             self._any_absorbed = True
+        return renewed
 
 
 def _ghosts(
