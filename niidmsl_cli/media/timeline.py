@@ -1,6 +1,5 @@
 """Where and when every frame of a video file is, found without decoding any."""
 
-import os
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,13 +11,13 @@ import numpy as np
 from av.container import InputContainer
 
 from niidmsl_cli.media.decoding import UNTIMED_FORMATS, logged_errors
+from niidmsl_cli.media.endings import is_cut_short
 
 # No codec holds back more frames than this, so a larger step back in time is a clock reset.
 MOST_REORDERED = 32
 # MPEG's clock has 33 bits, so FFmpeg reads a step back as one of nearly 2 ** 33 ticks ahead.
 WRAP_AROUND = 2**32
 NO_FRAME = -1
-TRANSPORT_PACKET_SIZES = (188, 192, 204)
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,7 @@ def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> Timel
     """Read through the file once. Headers are not trusted for the count or the rate."""
     stamps, decode_stamps, flags = array("d"), array("d"), array("B")
     is_broken = has_corrupt_packet = False
+    kind, packets_end = container.format.name, 0
     with logged_errors() as errors:
         try:
             for packet in packets(container, stream):
@@ -67,11 +67,12 @@ def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> Timel
                 stamps.append(decode_stamps[-1] if packet.pts is None else packet.pts)
                 flags.append(packet.is_keyframe + 2 * packet.is_discard)
                 has_corrupt_packet |= packet.is_corrupt
+                packets_end = (packet.pos or 0) + packet.size
         except av.FFmpegError:
             is_broken = True
-    kind = container.format.name
     is_broken |= any(level <= av.logging.ERROR and name == kind for level, name, _ in errors)
-    is_broken |= _index_overruns(container, stream) or _ends_inside_a_chunk(path, kind)
+    with path.open("rb") as file:
+        is_broken |= is_cut_short(file, stream, len(stamps), packets_end)
 
     keyframes = np.flatnonzero(np.array(flags) & 1)
     start = int(keyframes[0]) if len(keyframes) else 0
@@ -101,29 +102,6 @@ def longest_gap(times: np.ndarray) -> tuple[float, float] | None:
     if not len(gaps) or gaps.max() < 1.5 * np.median(gaps):
         return None
     return times[gaps.argmax()], times[gaps.argmax() + 1]
-
-
-def _ends_inside_a_chunk(path: Path, kind: str) -> bool:
-    """Whether a file with no index at its start is cut: a transport stream, or AVI's RIFF."""
-    if kind == "mpegts":
-        return all(path.stat().st_size % size for size in TRANSPORT_PACKET_SIZES)
-    with path.open("rb") as file:
-        while file.read(4) == b"RIFF":
-            size = int.from_bytes(file.read(4), "little", signed=True)
-            if size <= 0:  # Written to a pipe, so never filled in.
-                break
-            if file.seek(size, os.SEEK_CUR) > path.stat().st_size:
-                return True
-    return False
-
-
-def _index_overruns(container: InputContainer, stream: av.VideoStream) -> bool:
-    """Whether the file ends before the data that its index points to."""
-    entries = stream.index_entries
-    if not len(entries):
-        return False
-    last = entries[len(entries) - 1]
-    return last.pos + last.size > (container.size or 0)
 
 
 def _mend(stamps: np.ndarray, jumps: np.ndarray) -> np.ndarray | None:
