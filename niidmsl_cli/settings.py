@@ -121,7 +121,7 @@ def parse_setting(name: str, value: Any) -> Any:
     try:
         return _PARSERS[name](value)
     except ValueError as error:
-        raise UsageError(f"{option_name(name)} {value}: {error}") from None
+        raise UsageError(f"{option_name(name)} {_shown(value)}: {error}") from None
 
 
 def parse_settings(
@@ -156,6 +156,12 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}: {error.strerror}") from None
     except ValueError as error:
         raise UsageError(f"{path}: not valid UTF-8 TOML: {error}") from None
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return " ".join(map(_shown, value))
+    return "(an array)" if getattr(value, "ndim", 0) else str(value) or "''"
 
 
 def _plain(value: Any) -> Any:

@@ -9,6 +9,7 @@ import numbers
 import re
 from collections.abc import Callable, Collection, Iterable
 from datetime import time, timedelta
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -90,7 +91,7 @@ def flag(value: Any) -> bool:
 
 
 def path(value: Any) -> Path:
-    if not isinstance(value, str | Path) or value == "" or "\0" in str(value):
+    if not isinstance(value, str | PathLike) or value == "" or "\0" in str(value):
         raise ValueError("expected a path")
     return Path(value)
 
@@ -111,7 +112,12 @@ def optional(parse: Callable[[Any], Value]) -> Callable[[Any], Value | None]:
 
 def several(parse: Callable[[Any], Value]) -> Callable[[Any], tuple[Value, ...]]:
     """One value or a list of them."""
-    return lambda value: tuple(map(parse, value if isinstance(value, list | tuple) else [value]))
+
+    def parse_each(value: Any) -> tuple[Value, ...]:
+        is_list = isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1
+        return tuple(map(parse, value if is_list else [value]))
+
+    return parse_each
 
 
 def _to_float(value: Any) -> float:

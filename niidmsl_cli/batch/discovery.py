@@ -9,7 +9,7 @@ from niidmsl_cli.batch.task import Entry
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media import listing
 from niidmsl_cli.pipeline.staging import RECORD
-from niidmsl_cli.scoring.layouts import CLIP_SUFFIXES, is_stack, is_truth_folder, truth_subfolder
+from niidmsl_cli.scoring.layouts import is_truth_folder, truth_subfolder
 from niidmsl_cli.settings import Settings
 
 _TRUTH_ENDINGS = ("_truth", "_gt", "-truth", "-gt")
@@ -39,7 +39,7 @@ def truth_beside(footage: Path) -> Path | None:
     """The truth of one video or sequence folder, if it lies where `discover` would find it."""
     try:
         if footage.is_dir():
-            folder = _sequence_folder(footage)
+            folder = listing.sequence_folder(footage)
             return folder if _holds_masks(folder) else None
         clips = _clips(footage.parent, listing.image_groups(footage.parent))
         return next((truth for _, clip, truth in clips if clip == footage), None)
@@ -55,8 +55,8 @@ def _search(folder: Path, ancestors: frozenset[Path]) -> Iterator[Found]:
             return
         frames = listing.frame_folder(folder)
         groups = listing.image_groups(frames)
-        if _are_frames(frames, groups):
-            yield _sequence_folder(folder), folder, truth_beside(folder)
+        if listing.are_frames(frames, groups):
+            yield listing.sequence_folder(folder), folder, truth_beside(folder)
             if frames != folder:
                 return
         clips = _clips(folder, groups if frames == folder else listing.image_groups(folder))
@@ -72,17 +72,6 @@ def _search(folder: Path, ancestors: frozenset[Path]) -> Iterator[Found]:
             yield from _search(subfolder, ancestors | {real})
 
 
-def _sequence_folder(frames: Path) -> Path:
-    return frames.parent if frames.name in listing.FRAME_FOLDERS else frames
-
-
-def _are_frames(folder: Path, groups: list[list[str]]) -> bool:
-    """Whether the images are footage, rather than masks, stacks or the videos' thumbnails."""
-    if not groups or listing.is_truth_name(groups[0][0]) or is_stack(folder / groups[0][0]):
-        return False
-    return len(groups[0]) > max(1, len(listing.list_files(folder, listing.VIDEO_SUFFIXES)))
-
-
 def _holds_masks(folder: Path) -> bool:
     beside = any(listing.is_truth_name(names[0]) for names in listing.image_groups(folder))
     return beside or truth_subfolder(folder) is not None
@@ -90,15 +79,7 @@ def _holds_masks(folder: Path) -> bool:
 
 def _clips(folder: Path, groups: list[list[str]]) -> list[Found]:
     """The videos and stacks directly in a folder, but for those that are another's truth."""
-    numbered_stills = {
-        name for names in groups if not is_stack(folder / names[0]) for name in names
-    }
-    paths = [
-        path
-        for name in listing.list_files(folder, CLIP_SUFFIXES)
-        if name not in numbered_stills
-        if (path := folder / name).suffix.lower() in listing.VIDEO_SUFFIXES or is_stack(path)
-    ]
+    paths = [folder / name for name in listing.list_clips(folder, groups)]
     if not paths:
         return []
     truths = _truths_by_stem(folder, paths)
@@ -122,6 +103,6 @@ def _truths_by_stem(folder: Path, clips: list[Path]) -> dict[str, Path]:
         truths |= {stem.removesuffix(end): path for end in _TRUTH_ENDINGS if stem.endswith(end)}
     if subfolder := truth_subfolder(folder):
         truths |= {path.name: path for path in subfolder.iterdir() if path.is_dir()}
-        names = listing.list_files(subfolder, CLIP_SUFFIXES)
+        names = listing.list_files(subfolder, listing.CLIP_SUFFIXES)
         truths |= {Path(name).stem: subfolder / name for name in names}
     return truths

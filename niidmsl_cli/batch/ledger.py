@@ -65,7 +65,7 @@ def would_replace_other_results(task: Task) -> bool:
 def _receipt(task: Task) -> dict[str, Any] | None:
     try:
         return json.loads(_receipt_path(task).read_bytes())
-    except (FileNotFoundError, ValueError):  # a kill may have cut it short
+    except (OSError, ValueError):  # there is none, or a kill has cut it short
         return None
 
 

@@ -47,7 +47,8 @@ def run_batch(
             ended = cluster.run_on_cluster(_with_threads(pending, chosen.get("threads", 1)), client)
         else:
             ended = run_locally(_with_threads(pending, threads), jobs)
-        folder = stack.enter_context(OutputFolder(out, overwrite=True))
+        inputs = (path for task in tasks for path in task.job.input_paths())
+        folder = stack.enter_context(OutputFolder(out, overwrite=True, inputs=inputs))
         folder.expect(SUMMARY_FILES)
         (out / ledger.LEDGER).mkdir(parents=True, exist_ok=True)
         for task in pending:  # or a failing job could remove a parent from under another

@@ -8,6 +8,7 @@ import click
 from niidmsl_cli.cli.console import ExitCode
 from niidmsl_cli.cli.options import (
     EVENTS,
+    FOOTAGE,
     MASKS,
     PATH,
     SELECTION,
@@ -15,7 +16,7 @@ from niidmsl_cli.cli.options import (
     output_options,
     setting_options,
 )
-from niidmsl_cli.cli.video import FOOTAGE, separate, truth_option
+from niidmsl_cli.cli.video import separate, truth_option
 
 
 @click.command("apply", short_help="Use a saved model on new footage or a live stream.")

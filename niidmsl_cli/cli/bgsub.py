@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from niidmsl_cli.cli.console import ExitCode
-from niidmsl_cli.cli.options import VIDEO, console_options, output_options, setting_options
-from niidmsl_cli.cli.video import FOOTAGE, separate, truth_option
+from niidmsl_cli.cli.options import FOOTAGE, VIDEO, console_options, output_options, setting_options
+from niidmsl_cli.cli.video import separate, truth_option
 
 PER_CAMERA = ("--views", "--truth", "--background", "--roi", "--offset", "--fps")
 _OPTION = re.compile(r"-[^\d.]")  # and not a negative offset

@@ -9,6 +9,7 @@ import click
 from niidmsl_cli import values
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.settings import (
+    MAX_THREADS,
     NOISE_KINDS,
     OUTPUTS,
     PAPER_ITERATIONS,
@@ -21,8 +22,20 @@ from niidmsl_cli.settings import (
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+
+class _GivenPath(click.Path):
+    """Refuses an unset shell variable, which would pass for the working directory."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":
+            self.fail("the name is empty", param, ctx)
+        return super().convert(value, param, ctx)
+
+
 # Whoever opens a path says what is wrong with it.
-PATH = click.Path(path_type=Path, readable=False)
+PATH = _GivenPath(path_type=Path, readable=False)
+# Kept as text, because a Path would spoil a URL.
+FOOTAGE = _GivenPath(readable=False, allow_dash=True)
 
 SELECTION = ("start", "end", "step", "first_frame", "fps", "scale", "roi")
 SOLVER = ("rank", "noise", "iterations", "seed")
@@ -152,14 +165,22 @@ def _load_config(context: click.Context, parameter: click.Parameter, path: Path 
         "out": lambda value: path.parent / values.path(value),
         "truth": lambda value: [path.parent / one for one in values.several(values.path)(value)],
         "overwrite": values.flag,
+        "jobs": values.whole(1, MAX_THREADS),
+        "scheduler": str,
+        "export_cdnet": values.flag,
     }
+    if "views" in table:
+        raise UsageError(f"{path}: views: name the inputs on the command line")
     context.default_map = {}
-    for key in parsers.keys() & table.keys():
-        try:
-            context.default_map[key] = parsers[key](table.pop(key))
-        except ValueError as error:
-            raise UsageError(f"{path}: {key}: {error}") from None
-    context.meta[_CONFIG_KEY] = parse_settings(table, path, parsers)
+    for key in list(table):
+        if (name := key.replace("-", "_")) in parsers:
+            try:
+                context.default_map[name] = parsers[name](table.pop(key))
+            except ValueError as error:
+                raise UsageError(f"{path}: {key}: {error}") from None
+    used = {option.name for option in context.command.params}
+    settings = parse_settings(table, path, parsers)
+    context.meta[_CONFIG_KEY] = {name: value for name, value in settings.items() if name in used}
 
 
 # Passes `out` (None when not given) and `overwrite`.

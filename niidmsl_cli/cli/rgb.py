@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from niidmsl_cli.cli.console import ExitCode
-from niidmsl_cli.cli.options import VIDEO, console_options, output_options, setting_options
-from niidmsl_cli.cli.video import FOOTAGE, separate, truth_option
+from niidmsl_cli.cli.options import FOOTAGE, VIDEO, console_options, output_options, setting_options
+from niidmsl_cli.cli.video import separate, truth_option
 
 
 @click.command("rgb", short_help="Separate one video; R, G and B are the views.")

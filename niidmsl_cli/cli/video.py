@@ -10,9 +10,6 @@ from niidmsl_cli.cli.console import ExitCode, console, print_json, printable
 from niidmsl_cli.cli.options import PATH, settings_from
 from niidmsl_cli.pipeline.job import JOB_FILES, Job, JobResult
 
-# Kept as text, because a Path would spoil a URL.
-FOOTAGE = click.Path(readable=False, allow_dash=True)
-
 truth_option = click.option(
     "--truth",
     type=PATH,
@@ -26,8 +23,6 @@ def separate(
     footage: tuple[str, ...], options: Mapping[str, Any], model: Path | None = None, **fixed: Any
 ) -> ExitCode:
     settings = settings_from(options, **fixed)
-    if "" in footage:  # an unset shell variable, which a Path would take for this folder
-        raise click.UsageError("an input's name is empty")
     from niidmsl_cli.media import is_stream
     from niidmsl_cli.pipeline.run import run_job
 
@@ -58,6 +53,8 @@ def _summary(result: JobResult) -> list[str]:
         for key, name in names.items():
             if scores.get(key) is not None:
                 line += f", {name} {scores[key]:.3f}"
+        if scores and scores["f_measure"] is None:
+            line += "; the truth shows no foreground, so there is no F-measure"
         lines.append(line)
     state = {"complete": "Done", "partial": "Done in part", "interrupted": "Interrupted"}
     lines.append(

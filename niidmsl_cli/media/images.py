@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,9 @@ import numpy as np
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.format import Format
 from niidmsl_cli.media.frame import Interleaved, Raster
-from niidmsl_cli.media.listing import is_truth_name, order_series
+from niidmsl_cli.media.listing import VIDEO_SUFFIXES, is_truth_name, list_files, order_series
 from niidmsl_cli.media.source import Source
-from niidmsl_cli.media.stills import as_samples, read_image
+from niidmsl_cli.media.stills import as_samples, looks_like_footage, read_image
 
 # Numbers spread wider than this, per image, are clock readings or the like and not a count.
 SPARSEST_COUNT = 1.5
@@ -53,7 +54,7 @@ class ImageSequence(Source):
 
 
 class ImageFolder(ImageSequence):
-    """The first of a folder's `image_groups`."""
+    """The largest of a folder's `image_groups`."""
 
     def __init__(
         self,
@@ -65,18 +66,21 @@ class ImageFolder(ImageSequence):
         scale: float,
     ) -> None:
         super().__init__(name, str(folder))
-        self._series = order_series(folder, groups[0])
-        if others := [name for names in groups[1:] for name in names if not is_truth_name(name)]:
+        names = _frames_among(folder, groups)
+        self._series = order_series(folder, names)
+        others = [other for group in groups if group is not names for other in group]
+        others += list_files(folder, VIDEO_SUFFIXES)
+        if others := [other for other in others if not is_truth_name(other)]:
             self._warn(
                 "others",
-                f"read the {len(groups[0])} images named like {groups[0][0]} "
+                f"read the {len(names)} images named like {names[0]} "
                 f"and left out {len(others)} others, such as {others[0]}",
             )
         if self._series.numbers is None:
             self._warn(
                 "numbers", f"no number in the names counts frames; counted from {first_frame}"
             )
-            self._open(first_frame + np.arange(len(groups[0])), fps, scale)
+            self._open(first_frame + np.arange(len(names)), fps, scale)
         else:
             self._open(np.array(self._series.numbers, np.int64), fps, scale)
 
@@ -102,6 +106,16 @@ class ArraySource(ImageSequence):
 
     def _image(self, index: int) -> np.ndarray:
         return as_samples(self._frames[index])
+
+
+def _frames_among(folder: Path, groups: list[list[str]]) -> list[str]:
+    """A second series of the same length may be truth under any name, so the pixels decide."""
+    rivals = [names for names in groups if len(names) == len(groups[0])]
+    for names in rivals if len(rivals) > 1 else ():
+        with suppress(InputError):
+            if not is_truth_name(names[0]) and looks_like_footage(read_image(folder / names[0])):
+                return names
+    return groups[0]
 
 
 def _ticks(numbers: np.ndarray) -> np.ndarray:

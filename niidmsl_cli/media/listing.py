@@ -4,7 +4,8 @@ import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import pairwise
+from decimal import Decimal
+from itertools import islice, pairwise
 from pathlib import Path
 
 from niidmsl_cli.errors import InputError
@@ -20,11 +21,13 @@ VIDEO_SUFFIXES = frozenset(
         *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".y4m", ".ivf", ".gif"),
     }
 )
+CLIP_SUFFIXES = VIDEO_SUFFIXES | TIFF_SUFFIXES
 FRAME_FOLDERS = ("input", "in")
 TRUTH_WORDS = frozenset(
     {"gt", "groundtruth", "truth", "segmented", "mask", "masks", "label", "labels", "bin", "roi"}
 )
 DIGITS = re.compile(r"[0-9]+")
+DECIMAL = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 LARGEST_NUMBER = 2**62
 
 
@@ -40,6 +43,26 @@ class Series:
 def is_truth_name(name: str) -> bool:
     """Whether a file is named like ground truth: `gt000001.png`, `hand_segmented_00247.BMP`."""
     return not TRUTH_WORDS.isdisjoint(re.findall(r"[a-z]+", name.rpartition(".")[0].lower()))
+
+
+def is_stack(path: Path) -> bool:
+    """Whether a file is a TIFF of several frames, and not one image with its previews."""
+    if path.suffix.lower() not in TIFF_SUFFIXES:
+        return False
+    import tifffile
+
+    try:
+        with tifffile.TiffFile(path) as tiff:
+            later = (page for page in islice(tiff.pages, 1, None) if not page.aspage().is_reduced)
+            stated = (tiff.imagej_metadata or {}).get("images", 1)
+            return stated > 1 or next(later, None) is not None
+    except Exception:  # Damage raises many kinds; whoever reads the file reports it.
+        return False
+
+
+def is_still(path: Path) -> bool:
+    """Whether a file holds one image."""
+    return path.suffix.lower() in IMAGE_SUFFIXES and not (path.is_dir() or is_stack(path))
 
 
 def list_files(folder: Path, suffixes: frozenset[str]) -> list[str]:
@@ -59,15 +82,20 @@ def list_files(folder: Path, suffixes: frozenset[str]) -> list[str]:
 
 def frame_folder(folder: Path) -> Path:
     """The `input/` or `in/` of a sequence folder; any other folder is its own."""
-    return next((folder / name for name in FRAME_FOLDERS if (folder / name).is_dir()), folder)
+    names = (spelt for name in FRAME_FOLDERS for spelt in (name, name.title(), name.upper()))
+    return next((folder / name for name in names if (folder / name).is_dir()), folder)
+
+
+def sequence_folder(folder: Path) -> Path:
+    """The inverse of `frame_folder`."""
+    return folder.parent if folder.name.lower() in FRAME_FOLDERS else folder
 
 
 def camera_name(path: Path) -> str:
     """The file's stem or the folder's name; for `input/` and `in/`, the parent's."""
     if not path.is_dir():
         return path.stem
-    folder = Path(os.path.normpath(path.absolute()))
-    return (folder.parent if folder.name in FRAME_FOLDERS else folder).name or "camera"
+    return sequence_folder(Path(os.path.normpath(path.absolute()))).name or "camera"
 
 
 def image_groups(folder: Path) -> list[list[str]]:
@@ -81,21 +109,48 @@ def image_groups(folder: Path) -> list[list[str]]:
     return sorted(groups.values(), key=lambda names: (is_truth_name(names[0]), -len(names)))
 
 
+def are_frames(folder: Path, groups: list[list[str]]) -> bool:
+    """Whether `image_groups` are footage, rather than masks, stacks or the videos' thumbnails."""
+    if not groups or is_truth_name(groups[0][0]) or is_stack(folder / groups[0][0]):
+        return False
+    return len(groups[0]) > max(1, len(list_files(folder, VIDEO_SUFFIXES)))
+
+
+def list_clips(folder: Path, groups: list[list[str]]) -> list[str]:
+    """Sorted names of the videos and TIFF stacks in a folder that has these `image_groups`."""
+    stills = {name for names in groups if not is_stack(folder / names[0]) for name in names}
+    return [
+        name
+        for name in list_files(folder, CLIP_SUFFIXES)
+        if name not in stills
+        if Path(name).suffix.lower() in VIDEO_SUFFIXES or is_stack(folder / name)
+    ]
+
+
 def order_series(folder: Path, names: list[str]) -> Series:
     """Sort one of `image_groups` and find the number in its names that counts the frames."""
-    rows = sorted(
-        ([int(digits) for digits in DIGITS.findall(name.rpartition(".")[0])], name)
-        for name in names
-    )
-    for (fields, name), (next_fields, next_name) in pairwise(rows):
-        if fields == next_fields:
-            raise InputError(
-                f"{folder}: {name} and {next_name} have the same frame number; "
-                "move one set of images to another folder"
-            )
+    rows = _sorted_rows(names, DIGITS, int)
     counters = (
         list(column)
         for column in reversed(list(zip(*(fields for fields, _ in rows), strict=True)))
         if column[-1] < LARGEST_NUMBER and all(a < b for a, b in pairwise(column))
     )
-    return Series(folder, [name for _, name in rows], next(counters, None))
+    numbers = next(counters, None)
+    # Without a counter the names may be seconds, where 7.25 comes before 7.5.
+    if numbers is None and not _twins(seconds := _sorted_rows(names, DECIMAL, Decimal)):
+        rows = seconds
+    if twins := _twins(rows):
+        raise InputError(
+            f"{folder}: {twins} have the same frame number; "
+            "move one set of images to another folder"
+        )
+    return Series(folder, [name for _, name in rows], numbers)
+
+
+def _sorted_rows(names: list[str], number: re.Pattern[str], kind: type) -> list[tuple[list, str]]:
+    """Each name after the numbers in it."""
+    return sorted((list(map(kind, number.findall(n.rpartition(".")[0]))), n) for n in names)
+
+
+def _twins(rows: list[tuple[list, str]]) -> str | None:
+    return next((f"{a[1]} and {b[1]}" for a, b in pairwise(rows) if a[0] == b[0]), None)

@@ -67,11 +67,10 @@ def open_stream(
 
 def _clip_in(folder: Path, groups: list[list[str]]) -> Path | None:
     """The one video or stack that a folder stands for, or None if its images are the frames."""
-    has_series = bool(groups) and len(groups[0]) > 1
-    if has_series and not listing.is_truth_name(groups[0][0]):
+    if listing.are_frames(folder, groups):
         return None
-    files = listing.list_files(folder, listing.VIDEO_SUFFIXES | listing.TIFF_SUFFIXES)
-    clips = [name for name in files if not listing.is_truth_name(name)]
+    clips = [name for name in listing.list_clips(folder, groups) if not listing.is_truth_name(name)]
+    clips = clips or listing.list_files(folder, listing.VIDEO_SUFFIXES)  # Such as face_mask.mp4.
     if len(clips) == 1:
         return folder / clips[0]
     if clips:
@@ -91,4 +90,6 @@ def _check_file(path: Path) -> None:
     if size == 0:
         raise InputError(f"{path}: is empty")
     if path.suffix.lower() in listing.IMAGE_SUFFIXES - listing.TIFF_SUFFIXES:
-        raise InputError(f"{path}: is only one frame; pass the folder of numbered images")
+        raise InputError(
+            f"{path}: is an image, so only one frame; pass the folder of numbered images"
+        )

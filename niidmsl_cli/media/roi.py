@@ -9,7 +9,7 @@ import numpy as np
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.format import Format
 from niidmsl_cli.media.resample import resize
-from niidmsl_cli.media.stills import read_image
+from niidmsl_cli.media.stills import looks_like_footage, read_image
 
 SUBPIXEL_BITS = 8
 FARTHEST_CORNER = 100_000
@@ -30,6 +30,8 @@ def read_roi(path: Path, format: Format) -> np.ndarray:
 
 def _from_image(path: Path, format: Format) -> np.ndarray:
     brightness = read_image(path).max(axis=2)
+    if looks_like_footage(brightness):
+        raise InputError(f"{path}: is a picture, not a mask; paint the region white on black")
     height, width = brightness.shape
     inside = (brightness > brightness.max() / 2) * np.uint8(255)
     stretch = (width / height) / (format.width / format.height)
@@ -55,6 +57,8 @@ def _from_polygons(path: Path, format: Format) -> np.ndarray:
         raise InputError(
             f"{path}: expected a list of polygons, each of three or more [x, y] corners in pixels"
         ) from error
+    if all(np.abs(corners).max() <= 1 for corners in polygons):
+        raise InputError(f"{path}: give the corners in pixels, not as fractions of the frame")
     roi = np.zeros((format.height, format.width), np.uint8)
     for corners in polygons:
         scaled = (corners + 0.5) * format.scale - 0.5

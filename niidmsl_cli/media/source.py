@@ -108,8 +108,6 @@ class Source(Footage, ABC):
 
     def _settle_format(self, stored: Format, first: Raster, scale: float) -> None:
         """Complete the format with what only the pixels can tell."""
-        if len(self.numbers) < 2:
-            raise InputError(f"{self.label}: has only one frame; a background needs at least two")
         self.format = self._scaled(stored, scale)
         if stored.channels == 3 and not first.has_colour():
             probes = self._probes(COLOUR_PROBES)

@@ -53,6 +53,12 @@ def as_samples(image: np.ndarray) -> np.ndarray:
     return np.where(finite, image, np.median(image[finite]) if finite.any() else np.float32(0))
 
 
+def looks_like_footage(values: np.ndarray) -> bool:
+    """A mask is made of flat regions, whatever its labels; a photograph's values are spread."""
+    counts = np.unique_counts(values).counts
+    return 2 * int(np.sort(counts)[-3:].sum()) < values.size
+
+
 def _claimed_size(data: bytes) -> tuple[int, int]:
     """Width and height from a PNG, JPEG or BMP header. OpenCV's own limit covers other formats."""
     if data.startswith(PNG_SIGNATURE):

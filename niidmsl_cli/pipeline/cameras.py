@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from niidmsl_cli import media
-from niidmsl_cli.errors import UsageError
+from niidmsl_cli.errors import InputError, UsageError
 from niidmsl_cli.media import Footage, Format, Frame, Source
 from niidmsl_cli.pipeline.job import JOB_FILES, REPORT_FILE, Input, Job
 from niidmsl_cli.scoring import Truth, open_truth
@@ -100,6 +100,10 @@ def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Cam
             _for_camera(settings.background, index),
         )
         if isinstance(footage, Source):
+            if len(footage.numbers) < 2:
+                raise InputError(
+                    f"{footage.label}: has only one frame; a background needs at least two"
+                )
             camera.selected = media.select_frames(
                 footage, settings.start, settings.end, settings.step, camera.offset
             )

@@ -13,7 +13,7 @@ import numpy as np
 from niidmsl_cli import media, scene
 from niidmsl_cli.errors import InputError, UsageError
 from niidmsl_cli.media import ABSENT, Format, Picture, Source
-from niidmsl_cli.media.listing import IMAGE_SUFFIXES, TIFF_SUFFIXES
+from niidmsl_cli.media.listing import is_still
 from niidmsl_cli.pipeline.blackout import blackouts
 from niidmsl_cli.pipeline.cameras import Camera
 from niidmsl_cli.pipeline.lanes import SECONDS_BETWEEN_TICKS
@@ -47,6 +47,11 @@ def read_samples(
                 f"{camera.footage.label}: only one frame is selected and a background needs at "
                 "least two; check --start, --end and --step"
             )
+        if np.all(chosen == ABSENT):
+            raise UsageError(
+                f"{camera.footage.label}: is not seen at any of the {len(chosen)} instants to "
+                "learn from; raise --fit-frames or check --offset"
+            )
         indices = np.where(chosen == ABSENT, ABSENT, camera.selected[chosen])
         readers.append(_Reader(camera.source, indices, factor))
         if camera.background:
@@ -63,7 +68,7 @@ def read_samples(
     for camera, reader in zip(cameras, readers, strict=True):
         sample = replace(reader.sample(camera.name, seen), format=camera.format, roi=camera.roi)
         if empty := empties.get(camera.name):
-            sample.empty = empty.sample(camera.name, empty.present)
+            sample.empty = _in_colours_of(camera.format, empty.sample(camera.name, empty.present))
             empty.source.close()
         samples.append(sample)
     return samples
@@ -82,15 +87,9 @@ def _check_memory(columns: int, formats: Sequence[Format], factors: Sequence[int
 
 
 def _open_empty_scene(path: Path, camera: Camera) -> Source:
-    wanted, suffix = camera.footage.format, path.suffix.lower()
-    try:
-        source = media.open_source(path, scale=camera.settings.scale)
-    except InputError:
-        if suffix not in IMAGE_SUFFIXES | TIFF_SUFFIXES:
-            raise
-        still = media.read_image(path)
-        source = media.open_source(np.stack([still, still]), scale=camera.settings.scale)
-        source.format = replace(source.format, matrix=wanted.matrix, full_range=wanted.full_range)
+    wanted = camera.footage.format
+    footage = media.read_image(path)[None] if is_still(path) else path
+    source = media.open_source(footage, scale=camera.settings.scale)
     found = source.format
     if (found.width, found.height) != (wanted.width, wanted.height):
         raise InputError(
@@ -101,6 +100,14 @@ def _open_empty_scene(path: Path, camera: Camera) -> Source:
         raise InputError(f"{path}: the empty scene must have the bit depth of {camera.name}")
     source.format = replace(found, channels=wanted.channels, levels=wanted.levels)
     return source
+
+
+def _in_colours_of(format: Format, sample: CameraSample) -> CameraSample:
+    """Planes compare with the camera's only if they have its matrix and range."""
+    if np.array_equal(format.to_yuv, sample.format.to_yuv):
+        return sample
+    pictures = {key: format.picture(sample.format.rgb(one)) for key, one in sample.pictures.items()}
+    return replace(sample, format=format, pictures=pictures)
 
 
 class _Reader:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from niidmsl_cli import media
+from niidmsl_cli import media, values
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.pipeline.job import Input, Job
 from niidmsl_cli.pipeline.memory import require_memory
@@ -45,11 +45,11 @@ def subtract_background(
     footage: PathLike | np.ndarray | Sequence[PathLike | np.ndarray],
     *,
     out: PathLike | None = None,
-    truth: PathLike | Sequence[PathLike] = (),
+    truth: PathLike | Sequence[PathLike] | None = None,
     model: PathLike | None = None,
     overwrite: bool = False,
     keep_masks: bool | None = None,
-    progress: Progress = silent,
+    progress: Progress | None = None,
     **settings: Any,
 ) -> Subtraction:
     """Separate background from foreground in one camera's footage, or in a list of cameras.
@@ -61,6 +61,7 @@ def subtract_background(
     `start="12.5s"`, `write=["masks", "model"]`. Anything that the user can put right raises
     NiidmslError.
     """
+    settings = {name: value for name, value in settings.items() if value is not None}
     several = isinstance(footage, list | tuple)
     inputs = tuple(_as_input(one, several) for one in _listed(footage))
     if out is None and "write" in settings:
@@ -77,12 +78,12 @@ def subtract_background(
             inputs,
             Path(out or cleanup.enter_context(tempfile.TemporaryDirectory())),
             chosen,
-            tuple(map(Path, _listed(truth))),
+            () if truth is None else tuple(_as_path("truth", one) for one in _listed(truth)),
             overwrite,
             Path(model) if model else None,
         )
         report = run_job(
-            job, progress, lambda run: collectors.append(_Collector(run, keeps_masks))
+            job, progress or silent, lambda run: collectors.append(_Collector(run, keeps_masks))
         ).report
     pairs = zip(collectors, report["cameras"], strict=True)
     return Subtraction([collector.result(camera["scores"]) for collector, camera in pairs], report)
@@ -94,11 +95,20 @@ def _listed(value: Any) -> Sequence[Any]:
 
 def _as_input(given: PathLike | np.ndarray, is_in_list: bool) -> Input:
     if isinstance(given, str | os.PathLike):
-        return given if isinstance(given, str) and media.is_stream(given) else Path(given)
+        is_stream = isinstance(given, str) and media.is_stream(given)
+        return str(given) if is_stream else _as_path("footage", given)
     frames = np.asarray(given)
-    if is_in_list and (frames.ndim == 2 or (frames.ndim == 3 and frames.shape[2] <= 4)):
-        raise UsageError("a list holds one entry per camera; join single frames with numpy.stack")
+    if frames.ndim == 2 or (frames.ndim == 3 and frames.shape[2] <= 4):
+        cause = "a list holds one entry per camera" if is_in_list else "the array is one image"
+        raise UsageError(f"{cause}; join single frames with numpy.stack")
     return frames
+
+
+def _as_path(argument: str, given: Any) -> Path:
+    try:
+        return values.path(given)
+    except ValueError as error:
+        raise UsageError(f"{argument}: {error}") from None
 
 
 class _Collector:

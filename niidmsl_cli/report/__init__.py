@@ -15,7 +15,7 @@ from niidmsl_cli.report.summary import (
     write_events,
     write_report_json,
 )
-from niidmsl_cli.report.text import json_text, write_csv, write_json, write_page
+from niidmsl_cli.report.text import write_csv, write_json, write_page
 
 __all__ = [
     "BoxWriter",
@@ -29,7 +29,6 @@ __all__ = [
     "JobReport",
     "ModelReport",
     "OverlayVideo",
-    "json_text",
     "write_csv",
     "write_events",
     "write_json",

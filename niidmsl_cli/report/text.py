@@ -30,13 +30,9 @@ def plain(value: Any) -> Any:
     return value if value is None or isinstance(value, str | int) else str(value)
 
 
-def json_text(value: Any) -> str:
-    return json.dumps(plain(value), indent=2)
-
-
 def write_json(path: Path, value: Any) -> None:
     with _create(path) as file:
-        file.write(json_text(value) + "\n")
+        file.write(json.dumps(plain(value), indent=2) + "\n")
 
 
 class CsvFile:

@@ -40,12 +40,6 @@ def cdnet_unscored(values: np.ndarray) -> np.ndarray | None:
     return unscored if 2 * labelled > greys else None
 
 
-def looks_like_footage(values: np.ndarray) -> bool:
-    """A mask is made of flat regions, whatever its labels; a photograph's values are spread."""
-    counts = np.unique_counts(values).counts
-    return 2 * int(np.sort(counts)[-3:].sum()) < values.size
-
-
 def paint_errors(mask: np.ndarray, foreground: np.ndarray, scored: np.ndarray) -> np.ndarray:
     """RGB picture: hits white, false alarms red, misses blue, unscored pixels grey."""
     return ERROR_COLOURS[np.where(scored, 2 * foreground + (mask != 0), len(ERROR_COLOURS) - 1)]

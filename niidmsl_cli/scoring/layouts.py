@@ -8,21 +8,9 @@ from niidmsl_cli.media import listing
 from niidmsl_cli.scoring.series import MaskFiles, MaskSeries, MaskVideo
 
 ROI_FILE, TEMPORAL_ROI_FILE = "ROI.bmp", "temporalROI.txt"
-CLIP_SUFFIXES = listing.VIDEO_SUFFIXES | listing.TIFF_SUFFIXES
+# Where they lie in a camera's output folder, and in a job's.
+_OUR_MASKS = ("masks/", "masks.mkv", "*/masks/", "*/masks.mkv")
 _TRUTH_FOLDER = re.compile(r"ground[ _-]?truth|truth|gt", re.IGNORECASE)
-
-
-def is_stack(path: Path) -> bool:
-    """Whether a file is a TIFF of several frames, and not one image."""
-    if path.suffix.lower() not in listing.TIFF_SUFFIXES:
-        return False
-    import tifffile
-
-    try:
-        with tifffile.TiffFile(path) as tiff:
-            return tiff.pages.is_multipage or (tiff.imagej_metadata or {}).get("images", 1) > 1
-    except Exception:  # damage raises many kinds; whoever reads the file reports it
-        return False
 
 
 def is_truth_folder(path: Path) -> bool:
@@ -52,9 +40,9 @@ def open_masks(path: Path, first_frame: int = 0, step: int = 1) -> MaskSeries:
         return _numbered(path, _mask_names(path))
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    if is_stack(path) or path.suffix.lower() not in listing.IMAGE_SUFFIXES:
-        return MaskVideo(path, first_frame, step)
-    return _numbered(path.parent, [path.name])
+    if listing.is_still(path):
+        return _numbered(path.parent, [path.name])
+    return MaskVideo(path, first_frame, step)
 
 
 def _mask_names(folder: Path) -> list[str]:
@@ -67,10 +55,10 @@ def _mask_names(folder: Path) -> list[str]:
         )
     if groups:
         return groups[0]
-    clips = sorted(
-        listing.list_files(folder, CLIP_SUFFIXES), key=listing.is_truth_name, reverse=True
-    )
-    remedy = f"; for masks in a video, name the file, such as {folder / clips[0]}" if clips else ""
+    clips = sorted(listing.list_clips(folder, groups), key=listing.is_truth_name, reverse=True)
+    written = (path for name in _OUR_MASKS for path in sorted(folder.glob(name)))
+    meant = next(written, folder / clips[0] if clips else None)
+    remedy = f"; did you mean {meant}?" if meant else ""
     raise InputError(f"{folder}: holds no numbered masks, such as gt000123.png{remedy}")
 
 

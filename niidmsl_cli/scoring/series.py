@@ -8,7 +8,7 @@ import numpy as np
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media import Frame, open_source, read_image
-from niidmsl_cli.scoring.labels import grey
+from niidmsl_cli.scoring.labels import CDNET_SHADOW, grey
 
 # Decoding this many frames to reach the wanted one costs about as much as seeking to it.
 _MOST_FRAMES_TO_SKIP = 32
@@ -51,6 +51,7 @@ class MaskVideo:
         self.numbers = (first_frame + step * self._source.numbers).tolist()
         self._frames = self._frames_from(0)
         self._position = -1
+        self._has_white = False
 
     def read(self, number: int) -> np.ndarray:
         wanted = (number - self._first_frame) // self._step
@@ -61,7 +62,11 @@ class MaskVideo:
         if frame is None or frame.number != wanted:
             raise InputError(f"{self.describe(number)}: the frame is damaged")
         self._position = wanted
-        return grey(frame.pixels(1))
+        values = grey(frame.pixels(1))
+        peak = values.max()
+        self._has_white |= peak > 127
+        # Lossy video leaves faint traces in empty frames, which could pass for a mask of 0 and 1.
+        return np.zeros_like(values) if self._has_white and peak < CDNET_SHADOW else values
 
     def describe(self, number: int) -> str:
         return f"{self._path}, frame {number}"

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.scoring.labels import binary, cdnet_unscored, looks_like_footage
+from niidmsl_cli.media.stills import looks_like_footage
+from niidmsl_cli.scoring.labels import binary, cdnet_unscored
 from niidmsl_cli.scoring.layouts import (
     ROI_FILE,
     TEMPORAL_ROI_FILE,
@@ -16,7 +17,9 @@ from niidmsl_cli.scoring.layouts import (
     sidecar,
     truth_subfolder,
 )
-from niidmsl_cli.scoring.series import MaskSeries, read_mask
+from niidmsl_cli.scoring.series import MaskSeries, MaskVideo, read_mask
+
+_PIXELS_PER_LABEL = 4
 
 Labels = tuple[np.ndarray, np.ndarray]
 
@@ -65,7 +68,7 @@ class Truth:
         self._check_size(number, values)
         # Labels are told from anti-aliasing by their share of the greys, so before resizing.
         unscored = cdnet_unscored(values)
-        foreground = _resized(binary(values), self._region.shape)
+        foreground = binary(values)
         scored = self._region
         if unscored is not None:
             self.convention = "cdnet"
@@ -76,7 +79,7 @@ class Truth:
                 f"{self._masks.describe(number)}: the value {values.max()} counts as background; "
                 "mark foreground with 255"
             )
-        return foreground & scored, scored
+        return _resized(foreground, scored.shape) & scored, scored
 
     def _check_size(self, number: int, values: np.ndarray) -> None:
         wanted = self._region.shape
@@ -108,7 +111,7 @@ def open_truth(
     masks = open_masks(truth_subfolder(path) or path, first_frame)
     try:
         frames = np.asarray(numbers).tolist()
-        _check_numbering(path, masks.numbers, frames)
+        _check_numbering(path, masks, frames)
         warnings: list[str] = []
         paired = _pair(path, masks.numbers, frames, sidecar(path, TEMPORAL_ROI_FILE), warnings)
         region = _region(sidecar(path, ROI_FILE), (height, width), scale, warnings)
@@ -127,14 +130,16 @@ def open_truth(
     return truth
 
 
-def _check_numbering(path: Path, annotated: list[int], frames: list[int]) -> None:
+def _check_numbering(path: Path, masks: MaskSeries, frames: list[int]) -> None:
     """Refuse truth that misses the footage, or that would be scored one frame off."""
-    first, last = frames[0], frames[-1]
+    annotated, first, last = masks.numbers, frames[0], frames[-1]
     one_ahead = first == 0 < annotated[0] and annotated[-1] == last + 1
     one_behind = first == 1 and annotated == [number - 1 for number in frames]
     if not (one_ahead or one_behind or set(annotated).isdisjoint(frames)):
         return
     suggestion = "1" if one_ahead else annotated[0] if len(annotated) == len(frames) else "N"
+    if isinstance(masks, MaskVideo):  # then it is the truth that --first-frame moves
+        suggestion = first
     raise InputError(
         f"{path}: the truth is numbered {_span(annotated)} but the frames {_span(frames)}; "
         f"renumber the files, or a video's frames with --first-frame {suggestion}"
@@ -181,9 +186,9 @@ def _region(
 
 
 def _is_faint(values: np.ndarray) -> bool:
-    """One flat label, such as a class number, rather than the tail of a blurred outline."""
-    peak = values.max()
-    return bool(peak and np.count_nonzero(values == peak) == np.count_nonzero(values) > 1)
+    """Flat labels, such as class or object numbers, rather than the tail of a blurred outline."""
+    marked = int(np.count_nonzero(values))
+    return marked > 1 and marked >= _PIXELS_PER_LABEL * (len(np.unique(values)) - 1)
 
 
 def _resized(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -80,6 +80,7 @@ def test_flags_win_over_the_config_and_its_paths_start_from_its_folder(tmp_path)
         (b"fit-frame = 2", "did you mean 'fit-frames'?"),
         (b"overwite = true", "did you mean 'overwrite'?"),
         (b"step = true", "--step True: expected a whole number"),
+        (b"views = ['a.mp4']", "name the inputs on the command line"),
         (b"out = 3", "expected a path"),
         (b"rank = ", "not valid"),
         ("rank = 3".encode("utf-16"), "UTF-8"),

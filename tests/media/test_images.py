@@ -185,3 +185,56 @@ def test_cut_stack_gives_its_readable_frames(tmp_path, options):
 def test_array_that_is_not_footage_is_refused(array):
     with pytest.raises(InputError, match="numeric array"):
         open_source(array)
+
+
+@pytest.mark.parametrize("period", [0.05, 0.25])
+def test_images_named_by_seconds_are_read_in_order_of_time(tmp_path, period):
+    seconds = [round(1700000000 + period * index, 2) for index in range(12)]
+    clips.write_folder(tmp_path, FRAMES, "{}.png", seconds)
+    assert np.array_equal(clips.read_all(tmp_path)[1], FRAMES)
+
+
+def test_a_counter_after_a_dot_is_no_fraction(tmp_path):
+    clips.write_folder(tmp_path, FRAMES[:4], "cam1.{}.png", [8, 9, 10, 11])
+    assert np.array_equal(clips.read_all(tmp_path)[1], FRAMES[:4])
+
+
+def test_truth_under_an_unknown_name_is_not_the_footage(tmp_path):
+    clips.write_folder(tmp_path, FRAMES, "img{}.png")
+    clips.write_folder(tmp_path, MASKS, "fg{}.png")
+    assert np.array_equal(clips.read_all(tmp_path)[1], FRAMES)
+
+
+def test_numbered_stacks_and_thumbnails_are_not_frames(tmp_path):
+    thumbnails = clips.write_folder(tmp_path / "thumbnails", FRAMES[:2], "clip{}.jpg")
+    for number in range(2):
+        clips.write_stack(tmp_path / f"part{number}.tif", FRAMES)
+        clips.write_video(thumbnails / f"clip{number}.mkv", FRAMES)
+    for folder in (tmp_path, thumbnails):
+        with pytest.raises(InputError, match="holds 2 videos"):
+            open_source(folder)
+
+
+def test_tiff_frames_with_previews_are_no_stacks(tmp_path):
+    for number, frame in enumerate(FRAMES):
+        with tifffile.TiffWriter(tmp_path / f"{number}.tif") as tiff:
+            tiff.write(frame)
+            tiff.write(frame[::4, ::4], subfiletype=1)
+    assert np.array_equal(clips.read_all(tmp_path)[1], FRAMES)
+
+
+def test_a_video_beside_the_images_is_mentioned(tmp_path):
+    clips.write_video(clips.write_folder(tmp_path, FRAMES[:3]) / "clip.mkv", FRAMES)
+    assert "such as clip.mkv" in open_source(tmp_path).warnings[0]
+
+
+def test_the_only_video_is_the_footage_whatever_its_name(tmp_path):
+    clips.write_video(tmp_path / "face_mask.mkv", FRAMES)
+    assert np.array_equal(clips.read_all(tmp_path)[1], FRAMES)
+
+
+def test_the_input_folder_may_be_capitalised(tmp_path):
+    frames = clips.write_folder(tmp_path / "road" / "Input", FRAMES)
+    for path in (frames, frames.parent):
+        source, pixels = clips.read_all(path)
+        assert (source.name, len(pixels)) == ("road", 12)

@@ -121,6 +121,27 @@ def test_cut_file_gives_its_readable_frames(tmp_path, name, inside_a_frame):
 
 
 @pytest.mark.parametrize(
+    ("name", "codec", "pix_fmt", "size"),
+    [
+        ("a.gif", "gif", "rgb8", (64, 48)),
+        ("a.y4m", "rawvideo", "yuv420p", (64, 48)),
+        ("a.mxf", "mpeg2video", "yuv420p", (320, 240)),
+        ("a.wmv", "wmv2", "yuv420p", (320, 240)),
+        ("a.ogv", "libvpx", "yuv420p", (320, 240)),
+        ("a.dv", "dvvideo", "yuv420p", (720, 576)),
+    ],
+)
+def test_cut_is_noticed_where_ffmpeg_ends_quietly(tmp_path, name, codec, pix_fmt, size):
+    path = tmp_path / name
+    clips.write_video(path, clips.scene(16, *size), codec, pix_fmt, gop_size=1)
+    assert not open_source(path).damaged
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4 - 101])
+    source = open_source(path)
+    assert source.damaged
+    assert "cut short" in source.warnings[0]
+
+
+@pytest.mark.parametrize(
     ("name", "codec", "pix_fmt", "options"),
     [
         ("a.mp4", "libx264", "yuv420p", {"g": "8", "bf": "0", "crf": "10"}),
@@ -234,8 +255,6 @@ UNUSABLE = {
     "noise.avi": (lambda path: path.write_bytes(bytes(range(256)) * 9), "not a video"),
     "sound.wav": (write_sound, "sound but no video"),
     "sound.mkv": (write_sound, "sound but no video"),
-    "single.mp4": (lambda path: clips.write_h264(path, FRAMES[:1]), "only one frame"),
-    "single.tif": (lambda path: clips.write_stack(path, FRAMES[:1]), "only one frame"),
     "noise.tif": (lambda path: path.write_bytes(b"II*\0" + bytes(range(99))), "damaged"),
     "photo.png": (lambda path: clips.write_folder(path.parent, FRAMES[:1], path.name), "one frame"),
     "unfinished.mp4": (

@@ -51,12 +51,22 @@ def test_with_a_folder_the_masks_go_there(video, out):
         ({"write": "masks"}, "pass out"),
         ({"footage": [np.zeros((8, 8, 3))] * 5}, "numpy.stack"),
         ({"footage": np.zeros(5)}, "frames, height, width"),
+        ({"footage": np.zeros((48, 64, 3))}, "one image"),
+        ({"footage": ""}, "footage: expected a path"),
+        ({"truth": np.zeros((60, 8, 8))}, "truth: expected a path"),
+        ({"roi": np.zeros((8, 8))}, r"^--roi \(an array\): expected a path$"),
         ({"footage": []}, "1 to 64 cameras"),
     ],
 )
 def test_mistakes_raise_the_packages_error(frames, arguments, message):
     with pytest.raises(NiidmslError, match=message):
         subtract_background(**{"footage": frames} | arguments)
+
+
+def test_none_means_the_default_and_an_array_is_a_list(frames):
+    unset = dict.fromkeys(("truth", "roi", "step", "write", "progress"))
+    result = subtract_background([frames[:8], frames[:8]], fps=np.array([5, 10]), **unset)
+    assert [camera.times[1] for camera in result.cameras] == [0.2, 0.1]
 
 
 def test_memory_does_not_grow_with_length(frames, tmp_path):

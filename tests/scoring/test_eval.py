@@ -110,3 +110,45 @@ def test_our_own_masks_score_as_their_report_says(tmp_path, capsys, scores_of, s
     expected = camera["scores"] | {"best_threshold_f_measure": None, "best_threshold": None}
     assert scores_of(out / "road" / "masks.mkv", sequence) == expected
     assert scores_of(out / "road" / "masks", sequence) == expected
+
+
+def test_our_own_masks_bring_their_scale(tmp_path, capsys, scores_of):
+    sequence, out = save_sequence(tmp_path / "road"), tmp_path / "out"
+    job = ["rgb", str(sequence), "--truth", str(sequence), "-o", str(out), "--scale", "0.5"]
+    assert run([*job, "--write", "masks,mask-frames", "--json"]) == 0
+    [camera] = json.loads(capsys.readouterr().out)["cameras"]
+    for name in ("masks", "masks.mkv"):
+        assert scores_of(out / "road" / name, sequence)["tp"] == camera["scores"]["tp"] > 0
+    assert run(["eval", str(out), "--truth", str(sequence)]) == 1
+    assert f"did you mean {out / 'road' / 'masks'}?" in capsys.readouterr().err
+
+
+def test_the_advice_for_a_truth_video_works(tmp_path, truth, scores_of, capsys):
+    video = save_video(tmp_path / "labels.mkv", map(bar, range(1, 11)))
+    assert run(["eval", str(truth), "--truth", str(video)]) == 1
+    assert "--first-frame 1" in capsys.readouterr().err
+    assert scores_of(truth, video, "--first-frame", "1")["f_measure"] == 1
+
+
+def test_traces_of_compression_in_a_mask_video_are_background(tmp_path, scores_of):
+    video = save_video(tmp_path / "lossy.mkv", [bar(9), bar(9, value=1)])
+    exact = save_video(tmp_path / "exact.mkv", [bar(9), bar(9, value=0)])
+    assert scores_of(video, exact)["f_measure"] == scores_of(exact, video)["f_measure"] == 1
+
+
+def test_object_numbers_that_count_as_background_are_reported(tmp_path, truth, capsys):
+    numbered = bar(9, value=1)
+    numbered[12:16, :10] = 2
+    objects = save(tmp_path / "objects" / "9.png", numbered).parent
+    for masks, annotations in ((objects, truth), (truth, objects)):
+        assert run(["eval", str(masks), "--truth", str(annotations), "-q"]) == 0
+        assert "9.png: the value 2 counts as background" in capsys.readouterr().err
+
+
+def test_truth_that_vanishes_when_scaled_is_not_called_faint(tmp_path, capsys):
+    dot = np.zeros_like(bar(0))
+    dot[0, :4] = 255
+    truth = save(tmp_path / "dot" / "1.png", dot)
+    masks = save(tmp_path / "small" / "1.png", np.zeros((6, 8), np.uint8))
+    assert run(["eval", str(masks), "--truth", str(truth), "--scale", "0.25", "-q"]) == 0
+    assert capsys.readouterr().err == ""
