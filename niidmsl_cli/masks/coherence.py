@@ -4,6 +4,7 @@ import numpy as np
 
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.doubts import Crops
+from niidmsl_cli.masks.filters import Whole
 from niidmsl_cli.masks.rules import Rules
 
 # No one pixel says more than this, in nats, against or for being foreground.
@@ -17,7 +18,7 @@ MOST_SEED_MASS = np.float32(4)
 
 @kernel
 def beliefs(
-    scores: np.ndarray, before: np.ndarray, frame: Crops, width: int, margin: int, rules: Rules
+    scores: np.ndarray, before: np.ndarray, frame: Crops, width: Whole, margin: Whole, rules: Rules
 ) -> np.ndarray:
     """Log odds of foreground: exact max-product along each row, then along each column.
 
@@ -57,7 +58,12 @@ def beliefs(
 
 @kernel
 def keep_seeded(
-    odds: np.ndarray, scores: np.ndarray, credit: np.ndarray, width: int, margin: int, rules: Rules
+    odds: np.ndarray,
+    scores: np.ndarray,
+    credit: np.ndarray,
+    width: Whole,
+    margin: Whole,
+    rules: Rules,
 ) -> np.ndarray:
     """The blobs of positive odds that hold enough strong evidence, as flat 0 or 255.
 
@@ -89,7 +95,7 @@ def keep_seeded(
 
 
 @kernel
-def _prices(frame: Crops, stride: int, rules: Rules) -> np.ndarray:
+def _prices(frame: Crops, stride: Whole, rules: Rules) -> np.ndarray:
     """What an outline costs between each pixel and the one `stride` further on."""
     r, g, b = frame
     next_r, next_g, next_b = r[stride:], g[stride:], b[stride:]
@@ -103,7 +109,7 @@ def _prices(frame: Crops, stride: int, rules: Rules) -> np.ndarray:
 
 
 @kernel
-def _take_run(free: np.ndarray, inside: int, runs: np.ndarray, count: int) -> int:
+def _take_run(free: np.ndarray, inside: int, runs: np.ndarray, count: Whole) -> Whole:
     first, last = inside, inside
     while free[first - 1]:
         first -= 1

@@ -19,6 +19,8 @@ FLAT = np.float32(0.1)
 KEPT_SHARE = np.float32(0.15)
 # An object is at least this share as large as its shadow.
 LEAST_CASTER = 0.6
+# The score of a sure part of an object, and the pixels by which two such parts enclose another.
+SOLID, BODY_REACH = np.float32(3), np.float32(16)
 
 
 @kernel
@@ -55,21 +57,38 @@ def doubt_shade(
     # Under shade the gain is smooth. Under a plain object it is as rough as the ground it hides.
     rough, texture = roughness(gain, width), roughness(grey, width)
     kept, tolerance = np.empty_like(r), np.float32(rules.kept_texture)
-    light = np.float32(rules.light_shade)
     for i in range(len(scores)):
         keeps = rough[i] * grey[i] + FLAT < tolerance * texture[i] * gain[i]
         kept[i] = untinted[i] * np.float32(keeps & (gain[i] < np.float32(0.9)))
     kept = box_mean(kept, width, np.int64(4))
-    smooth, doubtful = np.float32(rules.shade_roughness), np.float32(rules.doubtful)
+    doubtful = np.float32(rules.doubtful)
     cast, casting, shaded = np.float32(rules.cast_shade), 0, 0
     for i in range(len(scores)):
-        shade = (kept[i] > KEPT_SHARE) | ((gain[i] > light) & (rough[i] < smooth))
-        scores[i] = min(scores[i], doubtful) if shade & (untinted[i] > 0) else scores[i]
+        shade = (kept[i] > KEPT_SHARE) & (untinted[i] > 0)
+        scores[i] = min(scores[i], doubtful) if shade else scores[i]
         untinted[i] *= np.float32(gain[i] > cast)
         changed = scores[i] > np.float32(1)
         casting += changed & (untinted[i] == 0)
         shaded += changed & (untinted[i] > 0)
     # With nothing there to cast it, this is a grey object on grey ground.
     if casting > LEAST_CASTER * shaded:
+        inside = _between_objects(scores, untinted, width)
         for i in range(len(scores)):
-            scores[i] = min(scores[i], doubtful) if untinted[i] > 0 else scores[i]
+            shade = (untinted[i] > 0) & (inside[i] == 0)
+            scores[i] = min(scores[i], doubtful) if shade else scores[i]
+
+
+@kernel
+def _between_objects(scores: np.ndarray, untinted: np.ndarray, width: int) -> np.ndarray:
+    """Positive where an object lies close both above and below: a grey shirt, a windscreen."""
+    size = len(scores)
+    inside, reach = np.ones(size, np.float32), np.empty(width, np.float32)
+    for first, last, step in ((0, size, width), (size - width, -width, -width)):
+        reach[:] = 0
+        for start in range(first, last, step):
+            score, shade, out = scores[start:], untinted[start:], inside[start:]
+            for x in range(width):
+                solid = (score[x] > SOLID) & (shade[x] == 0)
+                reach[x] = BODY_REACH if solid else max(reach[x] - np.float32(1), np.float32(0))
+                out[x] *= reach[x]
+    return inside

@@ -7,19 +7,22 @@ import numpy as np
 
 from niidmsl_cli.jit import kernel
 
+# Kernels pass constants as np.int64, or Numba would compile the callee again for each value.
+Whole = int | np.int64
+
 
 @kernel
-def box_mean(image: np.ndarray, width: int, radius: int) -> np.ndarray:
+def box_mean(image: np.ndarray, width: Whole, radius: Whole) -> np.ndarray:
     return _window(_window(image, 1, radius, False), width, radius, False)
 
 
 @kernel
-def box_max(image: np.ndarray, width: int, radius: int) -> np.ndarray:
+def box_max(image: np.ndarray, width: Whole, radius: Whole) -> np.ndarray:
     return _window(_window(image, 1, radius, True), width, radius, True)
 
 
 @kernel
-def roughness(image: np.ndarray, width: int) -> np.ndarray:
+def roughness(image: np.ndarray, width: Whole) -> np.ndarray:
     """The local mean of each value's distance from the mean of its neighbours."""
     distance = box_mean(image, width, np.int64(1))
     for i in range(len(image)):
@@ -28,7 +31,7 @@ def roughness(image: np.ndarray, width: int) -> np.ndarray:
 
 
 @kernel
-def padded_crop(image: np.ndarray, box: np.ndarray, margin: int) -> np.ndarray:
+def padded_crop(image: np.ndarray, box: np.ndarray, margin: Whole) -> np.ndarray:
     """The (top, left, bottom, right) box and a margin, flat; the image's edge is repeated."""
     top, left, bottom, right = box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin
     height, width = image.shape
@@ -48,7 +51,7 @@ def padded_crop(image: np.ndarray, box: np.ndarray, margin: int) -> np.ndarray:
 
 
 @kernel
-def _window(image: np.ndarray, stride: int, radius: int, largest: bool) -> np.ndarray:
+def _window(image: np.ndarray, stride: Whole, radius: Whole, largest: bool) -> np.ndarray:
     result = image.copy()
     reach = radius * stride
     count = len(image) - 2 * reach

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.jit import kernel
+from niidmsl_cli.masks.morphology import eroded
 
 # Slopes below this, in grey levels a pixel, are no evidence; nor is a very short outline.
 FLAT_SLOPE, SHORT_OUTLINE = 2.0, 30.0
@@ -25,7 +26,7 @@ def ghost_scores(
     A blob whose mean `prior` is negative has its score lowered by that.
     """
     count, labels = cv2.connectedComponents(blobs)
-    inside = cv2.erode(blobs, None, iterations=2)
+    inside = eroded(blobs, 2)
     return _vote(labels, count, inside, frame_edges, background_edges, prior)
 
 

@@ -5,14 +5,13 @@ import numpy as np
 
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.ghosts import edges
+from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.masks.rules import Rules
 
 # A noise map has 7 planes: a colour covariance in this order, then the variance of the slope.
 PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
 SLOPE = 6
 PLANES = 7
-# Leaves and water are broad. A noisy spot narrower than half of this was a slow object.
-NEIGHBOURHOOD = 21
 # In grey levels: more noise than this is the scene moving, and not the sensor.
 RESTLESS_DEVIATION = 5.0
 
@@ -32,22 +31,17 @@ class NoiseSurvey:
     def noise(self, prior_variance: float) -> np.ndarray:
         """The noise map. `prior_variance` counts as one more frame, for pixels seldom seen."""
         counts = cv2.blur(self._counts, (3, 3)) + 1
-        sums = np.stack([cv2.blur(plane, (3, 3)) for plane in self._sums])
+        sums: np.ndarray = np.stack([cv2.blur(plane, (3, 3)) for plane in self._sums])
         sums[:3] += prior_variance
         return sums / counts
 
 
 def precision_map(noise: np.ndarray, level: np.ndarray, rules: Rules) -> np.ndarray:
     """The inverse of a noise map, after floors. `level` is the typical background."""
-    deviation = np.sqrt(noise[:3].mean(axis=0))
-    quarters = cv2.convertScaleAbs(deviation[::2, ::2], alpha=4)
-    around = cv2.medianBlur(quarters, NEIGHBOURHOOD // 2 | 1).astype(np.float32) / 4
-    around = cv2.resize(around, deviation.shape[::-1])
-    tamed = np.minimum(1, (rules.most_of_neighbours * around + 1) / (deviation + 1e-3)) ** 2
-    jitter = (rules.jitter_floor * cv2.dilate(edges(level), None)) ** 2
-    common = rules.brightness_floor**2 + (rules.least_of_neighbours * around) ** 2 + jitter
+    jitter = (rules.jitter_floor * dilated(edges(level))) ** 2
+    common = rules.brightness_floor**2 + jitter
     rr, gg, bb, rg, rb, gb = (
-        noise[plane] * tamed
+        noise[plane]
         + common
         + rules.shading_floor**2 * level[i] * level[j]
         + (i == j) * rules.colour_floor**2
@@ -56,7 +50,7 @@ def precision_map(noise: np.ndarray, level: np.ndarray, rules: Rules) -> np.ndar
     red, red_green, red_blue = gg * bb - gb * gb, rb * gb - rg * bb, rg * gb - rb * gg
     determinant = rr * red + rg * red_green + rb * red_blue
     cofactors = [red, rr * bb - rb * rb, rr * gg - rg * rg, red_green, red_blue, rg * rb - rr * gb]
-    slope = rules.texture_weight / (noise[SLOPE] * tamed + rules.slope_floor**2 + jitter / 4)
+    slope = rules.texture_weight / (noise[SLOPE] + rules.slope_floor**2 + jitter / 4)
     return np.stack([*(cofactor / determinant for cofactor in cofactors), slope], dtype=np.float32)
 
 

@@ -16,10 +16,7 @@ class Rules(NamedTuple):
     # Least noise as a share of the brightness: faint shade and reflections come with objects.
     shading_floor: float = 0.05
     # Least noise as a shift in pixels: no camera is quite still, and codecs err along edges.
-    jitter_floor: float = 0.2
-    # A pixel is at least this share as noisy as those around it, and at most this many times.
-    least_of_neighbours: float = 0.4
-    most_of_neighbours: float = 2.0
+    jitter_floor: float = 0.25
     # Weight of a change of texture beside a change of colour, and the most it multiplies by.
     texture_weight: float = 0.7
     texture_cap: float = 7.0
@@ -27,13 +24,11 @@ class Rules(NamedTuple):
     unrest_weight: float = 0.7
     glare_weight: float = 0.06
     # Below this share of the contrast next to it, a residual is the blur of that outline.
-    halo_share: float = 0.1
-    # Shade keeps the colour and changes smoothly. Deeper shade must keep the texture too.
+    halo_share: float = 0.125
+    # Shade keeps the colour within this share, the texture within this, and this much light.
     shade_tint: float = 0.04
-    shade_roughness: float = 0.02
-    light_shade: float = 0.75
-    deep_shade: float = 0.45
     kept_texture: float = 0.8
+    deep_shade: float = 0.45
     # Beside an object, keeping the colour is enough down to this gain. Grey has no colour to keep.
     cast_shade: float = 0.55
     # The score of a halo or of shade: background, unless an object surrounds it.
@@ -54,5 +49,12 @@ class Rules(NamedTuple):
 RULES = Rules()
 
 
-def rules_for(channels: int) -> Rules:
-    return RULES if channels > 1 else RULES._replace(cast_shade=1.0)
+def rules_for(channels: int, exposure: float) -> Rules:
+    """`exposure` scales what is measured in grey levels."""
+    return RULES._replace(
+        brightness_floor=RULES.brightness_floor * exposure,
+        colour_floor=RULES.colour_floor * exposure,
+        slope_floor=RULES.slope_floor * exposure,
+        edge_contrast=RULES.edge_contrast * exposure,
+        cast_shade=RULES.cast_shade if channels > 1 else 1.0,
+    )

@@ -7,13 +7,14 @@ from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.coherence import beliefs, keep_seeded
 from niidmsl_cli.masks.doubts import doubt_halos, doubt_shade
 from niidmsl_cli.masks.filters import padded_crop
+from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.masks.noise import precision_map, restlessness, score_pixels
 from niidmsl_cli.masks.rules import Rules
 
 CELL = 4
 # In cells: how far unrest and glare reach.
 UNREST_WINDOW = (11, 11)
-GLARE_WINDOW = np.ones((5, 5), np.uint8)
+GLARE_RADIUS = 2
 # Scores count towards unrest only up to this, so that an object does not hide itself.
 MOST_UNREST = np.float32(2)
 # A cell with this mean score may belong to an object next to it.
@@ -47,13 +48,13 @@ class Segmenter:
         _summarise_cells(scores, self._cells)
         mean, unrest, peak = self._cells
         unrest = rules.unrest_weight * cv2.blur(unrest, UNREST_WINDOW)
-        glare = rules.glare_weight * cv2.dilate(mean, GLARE_WINDOW)
+        glare = rules.glare_weight * dilated(mean, GLARE_RADIUS)
         relief = 1 / np.sqrt((1 + unrest * unrest) * (1 + glare * glare))
         seeds = peak * relief > rules.seed
         self.disturbed = np.count_nonzero(seeds) / seeds.size
         mask = np.zeros(scores.shape, np.uint8)
         if self.disturbed:
-            lively = cv2.dilate(((mean * relief > LIVELY) | seeds).view(np.uint8), None)
+            lively = dilated((mean * relief > LIVELY) | seeds)
             _, labels, stats, _ = cv2.connectedComponentsWithStats(lively)
             boxes = _seeded_boxes(labels, stats, seeds, *scores.shape)
             _segment(boxes, frame, background, scores, relief, self._credit, before, rules, mask)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.jit import kernel
+from niidmsl_cli.masks.morphology import dilated
 
 # In grey levels, over 2x2 pixels: any 3x3 object fills one such block.
 LEAST_CONTRAST = 36.0
@@ -17,16 +18,16 @@ QUIET_WINDOW = (9, 9)
 def speck_limits(sharpness: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """The contrast that a speck needs at each working pixel. Both maps are in grey levels."""
     wobble = np.maximum(SHARPNESS_WEIGHT * sharpness, NOISE_WEIGHT * noise)
-    return np.hypot(LEAST_CONTRAST, cv2.dilate(wobble, None)).astype(np.float32)
+    return np.hypot(LEAST_CONTRAST, dilated(wobble)).astype(np.float32)
 
 
 def add_specks(
     mask: np.ndarray, scores: np.ndarray, contrast: np.ndarray, limits: np.ndarray
 ) -> np.ndarray:
     """`mask` with the lone working pixels whose peak `contrast` passes their limit."""
-    specks = cv2.compare(contrast, limits, cv2.CMP_GT)
+    specks: np.ndarray = cv2.compare(contrast, limits, cv2.CMP_GT)
     if cv2.hasNonZero(specks):
-        specks &= ~cv2.dilate(mask, None, iterations=2)
+        specks &= ~dilated(mask, 2)
     if not cv2.hasNonZero(specks):
         return mask
     return mask | (specks * (cv2.blur(np.minimum(scores, 2), QUIET_WINDOW) < QUIET))

@@ -17,9 +17,13 @@ STEPS = 16  # to a grey level
 LEAST_GAIN = 0.25
 
 
+def shapes(height: int, width: int) -> list[tuple[int, int]]:
+    chroma = (height + 1) // 2, (width + 1) // 2
+    return [(height, width), chroma, chroma]
+
+
 def blank(format: Format) -> Detail:
-    chroma = (format.height + 1) // 2, (format.width + 1) // 2
-    return tuple(np.zeros(s, np.int16) for s in ((format.height, format.width), chroma, chroma))
+    return tuple(np.zeros(shape, np.int16) for shape in shapes(format.height, format.width))
 
 
 def blended(

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.jit import kernel
+from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.scene import texture
 from niidmsl_cli.scene.planes import resized
 
@@ -74,12 +75,14 @@ def gains(frames: np.ndarray, slopes: np.ndarray, reference: np.ndarray) -> np.n
 
 def new_light(frame: np.ndarray, background: np.ndarray, mask: np.ndarray) -> np.ndarray | None:
     """The smooth gain (3, h, w) that explains a mask, if the scene's edges still show under it."""
+    if min(mask.shape) < texture.LEAST_SIDE:
+        return None
     edges = _Edges(background)
     _, seen = edges.find(texture.slopes(frame[None])[0])
     masked = edges.where & (texture.every_other(mask) > 0)
     if np.count_nonzero(seen & masked) <= RELIT_SHARE * np.count_nonzero(masked):
         return None
-    weights = cv2.dilate(seen.view(np.uint8), None).astype(np.float32)
+    weights = dilated(seen).astype(np.float32)
 
     def spread(plane: np.ndarray) -> np.ndarray:
         """A local mean over the edges seen, which a wider one completes where there are none."""
@@ -95,15 +98,16 @@ def new_light(frame: np.ndarray, background: np.ndarray, mask: np.ndarray) -> np
 def states(gains: np.ndarray) -> np.ndarray:
     """Number the frames by the state of the light, 0 for the commonest."""
     level = np.log(gains.mean(axis=1))
-    close = np.abs(level[:, None] - level) < STATE_REACH
-    free, centres = np.ones(len(level), bool), list[float]()
-    while True:
-        counts = (close & free).sum(axis=1) * free
-        if centres and counts.max() < LEAST_STATE_FRAMES:
-            return np.abs(level[:, None] - centres).argmin(axis=1)
-        members = close[counts.argmax()] & free
-        centres.append(np.median(level[members]))
-        free &= ~members
+    free, centres = np.sort(level), list[float]()
+    while len(free):
+        first, last = free.searchsorted([free - STATE_REACH, free + STATE_REACH])
+        densest = np.argmax(last - first)
+        members = slice(first[densest], last[densest])
+        if centres and len(free[members]) < LEAST_STATE_FRAMES:
+            break
+        centres.append(np.median(free[members]))
+        free = np.delete(free, members)
+    return np.abs(level[:, None] - centres).argmin(axis=1)
 
 
 @kernel

@@ -86,4 +86,4 @@ def to_grey(pixels: np.ndarray, format: Format) -> np.ndarray:
 
 def shrunk_roi(roi: np.ndarray, factor: int) -> np.ndarray:
     """255 at every working pixel that touches the region of interest."""
-    return cv2.compare(shrink(roi.astype(np.float32), factor), 0, cv2.CMP_GT)
+    return (shrink(roi.astype(np.float32), factor) > 0) * np.uint8(255)

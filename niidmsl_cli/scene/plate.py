@@ -12,6 +12,7 @@ import numpy as np
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.filters import box_mean
 from niidmsl_cli.masks.ghosts import edges, ghost_scores
+from niidmsl_cli.masks.morphology import closed, dilated, eroded
 from niidmsl_cli.scene import texture
 from niidmsl_cli.scene.planes import largest_difference
 from niidmsl_cli.scene.texture import matches
@@ -82,7 +83,7 @@ def _replace_ghosts(
         if not proof.any():
             return
         for index in np.argsort(-proof)[: np.count_nonzero(proof)]:
-            ghosts = cv2.dilate((scores(index) > GHOST).view(np.uint8), None).view(bool)
+            ghosts = dilated(scores(index) > GHOST).view(bool)
             if ghosts.any():
                 np.copyto(mosaic, frames[index], where=ghosts)
                 np.copyto(plate_support, support[index], where=ghosts)
@@ -99,16 +100,16 @@ def _judge(
 ) -> np.ndarray:
     """The ghost score of each blob in which the frame differs from the plate."""
     difference = cv2.blur(largest_difference(frame, plate), (3, 3))
-    blobs = (difference > np.maximum(change, 0.3 * cv2.dilate(difference, None))).view(np.uint8)
+    blobs = difference > np.maximum(change, 0.3 * dilated(difference))
     if not blobs.any():
         return np.zeros_like(difference)
-    blobs = cv2.morphologyEx(blobs, cv2.MORPH_CLOSE, None)
+    blobs = closed(blobs)
     # Beside a true ghost the two agree. Elsewhere the outline cuts through a camouflaged object.
-    unsettled = cv2.erode(difference, None, iterations=4) > 0.3 * change
+    unsettled = eroded(difference, 4) > 0.3 * change
     frame_edges = np.maximum(frame_edges, plate_edges * unsettled)
     scores = ghost_scores(blobs, frame_edges, plate_edges, prior)
     # A slow object still touches its own ghost, but one is lighter and the other darker.
-    inside = cv2.erode(blobs, None, iterations=2)
+    inside = eroded(blobs, 2)
     frame_edges = np.maximum(frame_edges, 1.5 * plate_edges * inside)
     lighter = cv2.blur((frame - plate).sum(axis=0), (3, 3)) > 0
     for part in (blobs & lighter, blobs & ~lighter):

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from niidmsl_cli.masks.morphology import closed, dilated, eroded
 from niidmsl_cli.media import Format
 from niidmsl_cli.media.resample import resize
 from niidmsl_cli.scene import lighting, texture
 from niidmsl_cli.scene.planes import largest_difference, to_planes
 from niidmsl_cli.scene.plate import Plate, find_plate
 
-SKETCH_PIXELS = 24_000
-LEAST_SIDE = 8
-# Leaves and waves only move colours about. A colour not found this near is a new one.
-SWAY = np.ones((5, 5), np.uint8)
+# A short sample can afford larger frames.
+SKETCH_PIXELS, SKETCH_BUDGET = 24_000, 1_600_000
+# Leaves and waves only move colours about. A colour not found within this many pixels is a new one.
+SWAY = 2
 # In grey levels: a change, and the range of the novelty that marks an object.
 LEAST_CHANGE, LEAST_NOVELTY, SURE_NOVELTY = 10, 12, 26
 # A blob is an object if this share of it is novel.
@@ -22,6 +23,8 @@ NOVEL_SHARE = 0.05
 # Every place is taken to show its background in this share of the frames.
 QUIET_SHARE = 0.1
 QUIET_FRAMES = 32
+# Footage that never gets this bright has every constant in grey levels scaled down, this far.
+WELL_EXPOSED, LEAST_EXPOSURE = 80, 0.25
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,23 @@ class Sketch:
     states: np.ndarray  # (n,): which plate each frame shows
     gains: np.ndarray  # (n, 3): and how brightly
     hidden: np.ndarray  # (n, rows, columns) uint8: where objects hide it
+    exposure: float  # below 1 for footage that uses only the darkest grey levels
 
 
 def sketch(pixels: np.ndarray, format: Format, empty: np.ndarray | None) -> Sketch:
     """`pixels` is (n, h, w, channels), and so is `empty`, footage of the empty scene."""
-    frames = _small(pixels, format)
+    height, width = pixels.shape[1:3]
+    factor = round((height * width / max(SKETCH_PIXELS, SKETCH_BUDGET / len(pixels))) ** 0.5) or 1
+    size = max(height // factor, texture.LEAST_SIDE), max(width // factor, texture.LEAST_SIDE)
+    frames = _small(pixels, format, *size)
+    brightest = np.quantile(frames[:: max(len(frames) // 8, 1), :, ::3, ::3], 0.999)
+    exposure = float(np.clip(brightest / WELL_EXPOSED, LEAST_EXPOSURE, 1))
+    if exposure < 1:
+        np.minimum(frames / exposure, 255, out=frames)
     slopes = texture.slopes(frames)
     plates, gains = [], np.empty((len(frames), 3), np.float32)
     if empty is not None:
-        clean = _small(empty, format)
+        clean = _small(empty, format, *size) / exposure
         plates.append(Plate(clean[0], np.median(clean, axis=0)))
         states = np.zeros(len(frames), np.int64)
         gains = lighting.gains(frames, slopes, plates[0].mean)
@@ -51,13 +62,11 @@ def sketch(pixels: np.ndarray, format: Format, empty: np.ndarray | None) -> Sket
             plates.append(find_plate(frames[members] / relative[..., None, None]))
             gains[members] = lighting.gains(frames[members], slopes[members], plates[-1].mean)
     hidden = _objects(frames, plates, states, gains, empty is not None)
-    return Sketch(np.stack([plate.mean for plate in plates]), states, gains, hidden)
+    means = np.stack([plate.mean for plate in plates]) * exposure
+    return Sketch(means, states, gains, hidden, exposure)
 
 
-def _small(pixels: np.ndarray, format: Format) -> np.ndarray:
-    height, width = pixels.shape[1:3]
-    factor = max(round((height * width / SKETCH_PIXELS) ** 0.5), 1)
-    rows, columns = max(height // factor, LEAST_SIDE), max(width // factor, LEAST_SIDE)
+def _small(pixels: np.ndarray, format: Format, rows: int, columns: int) -> np.ndarray:
     frames = np.empty((len(pixels), 3, rows, columns), np.float32)
     for source, frame in zip(pixels, frames, strict=True):
         to_planes(resize(source, columns, rows), format, frame)
@@ -71,8 +80,8 @@ def _objects(
 
     A place that always differs is restless, unless the plate is `certain` and the place is still.
     """
-    darkest = [np.stack([cv2.erode(plane, SWAY) for plane in plate.mosaic]) for plate in plates]
-    lightest = [np.stack([cv2.dilate(plane, SWAY) for plane in plate.mosaic]) for plate in plates]
+    darkest = [np.stack([eroded(plane, SWAY) for plane in plate.mosaic]) for plate in plates]
+    lightest = [np.stack([dilated(plane, SWAY) for plane in plate.mosaic]) for plate in plates]
     change, novelty = np.empty((2, len(frames), *frames.shape[2:]), np.float32)
     for index, (frame, state) in enumerate(zip(frames, states, strict=True)):
         gain = gains[index, :, None, None]
@@ -90,17 +99,18 @@ def _objects(
     usual = np.minimum(2 * quiet_change, 0.6 * quiet_change + 5 * quiet_novelty)
     changed = np.maximum(LEAST_CHANGE, usual)
     strongest = np.quantile(novelty.max(axis=(1, 2)), 0.75)
-    novel = np.maximum(np.clip(strongest / 2, LEAST_NOVELTY, SURE_NOVELTY), 4 * quiet_novelty)
+    least = max(strongest / 2, 5 * np.median(change[:, ::5, ::5]))
+    novel = np.maximum(np.clip(least, LEAST_NOVELTY, SURE_NOVELTY), 4 * quiet_novelty)
     hidden = np.zeros(change.shape, np.uint8)
     for index in range(len(frames)):
         seeds = novelty[index] > novel
         if seeds.any():
-            blobs = (change[index] > changed).view(np.uint8)
-            count, labels = cv2.connectedComponents(cv2.morphologyEx(blobs, cv2.MORPH_CLOSE, None))
+            count, found = cv2.connectedComponents(closed(change[index] > changed))
+            labels = found.astype(np.intp)
             areas = np.bincount(labels.ravel())
             objects = np.bincount(labels[seeds], minlength=count) > NOVEL_SHARE * areas
             objects[0] = False
-            hidden[index] = cv2.dilate((objects.take(labels) | seeds).view(np.uint8), None)
+            hidden[index] = dilated(objects.take(labels) | seeds)
     return hidden
 
 

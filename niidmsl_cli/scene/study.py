@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.masks.noise import NoiseSurvey
 from niidmsl_cli.masks.rules import rules_for
 from niidmsl_cli.masks.segmenter import Segmenter
@@ -22,8 +23,7 @@ PROBES = 1200
 OBJECT_MARGIN = 3
 # With the empty scene at hand, a place hidden more often than this is learnt from that alone.
 MOSTLY_HIDDEN = 0.5
-# Only shade lighter than this gain counts as noise.
-SHADE_LEARNT = 0.8
+BLEND_REACH = 4.0
 
 
 class Study:
@@ -39,7 +39,7 @@ class Study:
         self._motions = self._steady()
         self._sketch = sketch(self._pixels, self._format, self._empty)
         size = self._width, self._height
-        self._hidden = np.stack(
+        self._hidden: np.ndarray = np.stack(
             [cv2.resize(one, size, interpolation=cv2.INTER_NEAREST) for one in self._sketch.hidden]
         )
         self._probes = self._choose_probes(seed)
@@ -64,14 +64,17 @@ class Study:
         self._course = course
         if self._empty is not None:
             taken = (self._hidden > 0).mean(axis=0) > MOSTLY_HIDDEN
-            self._hidden |= cv2.dilate(taken.view(np.uint8), None, iterations=OBJECT_MARGIN)
+            self._hidden |= dilated(taken, OBJECT_MARGIN)
         sums = BasisSums(course.coefficients.shape[1], self._height, self._width)
         frame = np.empty((3, self._height, self._width), np.float32)
         for pixels, now, hidden in zip(
             self._pixels, course.coefficients, self._hidden, strict=True
         ):
             sums.add(to_planes(pixels, self._format, frame), now, hidden)
-        self._basis = sums.solve(self._prior())
+        prior = self._prior()
+        self._basis = sums.solve(prior)
+        if self._empty is not None:
+            _blend_in(self._basis[0], prior, self._hidden.min(axis=0) > 0)
         survey = NoiseSurvey(self._height, self._width)
         for frame, background, hidden in self._replay():
             survey.add(frame, background, hidden)
@@ -80,12 +83,13 @@ class Study:
     def find_objects(self) -> None:
         """Replace the sketch's idea of what hides the background with real masks."""
         # Shadows are not objects, but they must stay out of the background all the same.
-        rules = rules_for(self._format.channels)._replace(deep_shade=SHADE_LEARNT)
+        rules = rules_for(self._format.channels, self._sketch.exposure)
+        rules = rules._replace(deep_shade=1.0)
         segmenter = Segmenter(self._noise_map, self._basis[0], rules)
         nothing = np.zeros((self._height, self._width), np.uint8)
         for frame, background, hidden in self._replay():
             mask = segmenter.mask(frame, background, nothing, 1.0)
-            hidden[:] = cv2.dilate(mask, None, iterations=OBJECT_MARGIN)
+            hidden[:] = dilated(mask, OBJECT_MARGIN)
 
     def model(self) -> LearntCamera:
         return LearntCamera(
@@ -101,6 +105,7 @@ class Study:
             self._probes,
             self._detail() if self._sample.factor > 1 else (),
             self._landmarks is not None,
+            self._sketch.exposure,
         )
 
     def _steady(self) -> list[np.ndarray]:
@@ -175,3 +180,12 @@ class Study:
             picture = detail.steadied(picture, motion, sample.factor)
             known = detail.blended(known, picture, weight / total, float(gain), sample.factor)
         return known
+
+
+def _blend_in(level: np.ndarray, empty: np.ndarray, unseen: np.ndarray) -> None:
+    """Where `level` is the empty scene's, give it the light of its surroundings."""
+    seen = (~unseen).astype(np.float32)
+    weights = cv2.GaussianBlur(seen, (0, 0), BLEND_REACH) + 0.02
+    for plane, known in zip(level, empty, strict=True):
+        offset = cv2.GaussianBlur((plane - known) * seen, (0, 0), BLEND_REACH) / weights
+        plane += offset * unseen

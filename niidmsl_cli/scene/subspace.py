@@ -17,6 +17,7 @@ from niidmsl_cli.solver import Mixture
 GENEROUS_RANK = 5
 FRAMES_PER_COMPONENT = 8
 ITERATIONS = 6
+START_COLUMNS = 256
 # A component stays if it stands this far above the noise's largest singular value...
 ABOVE_NOISE = 2.5
 # ...and moves the average pixel by this many grey levels.
@@ -78,18 +79,19 @@ def _start(cameras: Sequence[Observations], ceiling: int | None) -> np.ndarray:
     filled = np.hstack(
         [np.where(np.isnan(c.values), c.guess, c.values).reshape(columns, -1) for c in cameras]
     )
-    mean = filled.mean(axis=0)
+    some = filled[:: -(-columns // START_COLUMNS)]
+    mean = some.mean(axis=0)
     # The mean is taken out of the product and put back, since float32 would round the rest away.
-    rest = filled - mean
+    rest = some - mean
     along = (rest @ mean).astype(np.float64)
     gram = rest @ rest.T + along + along[:, None] + float(mean @ mean)
     energies, directions = np.linalg.eigh(gram)
     energies, directions = energies[::-1], directions[:, ::-1]
-    noise = np.median(energies) * (1 + (columns / filled.shape[1]) ** 0.5) ** 2
-    strong = (energies > ABOVE_NOISE**2 * noise) & (energies > LEAST_EFFECT**2 * filled.size)
+    noise = np.median(energies) * (1 + (len(some) / some.shape[1]) ** 0.5) ** 2
+    strong = (energies > ABOVE_NOISE**2 * noise) & (energies > LEAST_EFFECT**2 * some.size)
     ceiling = ceiling or GENEROUS_RANK + 2 * (len(cameras) - 1)
     rank = min(np.count_nonzero(strong), ceiling, columns // FRAMES_PER_COMPONENT)
-    return directions[:, : max(rank, 1)].T
+    return directions[:, : max(rank, 1)].T @ some @ filled.T
 
 
 def _own(shared: np.ndarray, basis: np.ndarray, values: np.ndarray, noise: Mixture) -> np.ndarray:
@@ -104,7 +106,7 @@ def _own(shared: np.ndarray, basis: np.ndarray, values: np.ndarray, noise: Mixtu
 
 def _principal(coefficients: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """The same backgrounds' coefficients along this camera's own principal directions."""
-    triangle = np.linalg.qr(basis, mode="r")
+    triangle = np.linalg.qr(basis).R
     directions, sizes, _ = np.linalg.svd(coefficients @ triangle.T, full_matrices=False)
     frames = len(coefficients)
     rank = np.count_nonzero(sizes > LEAST_EFFECT * (frames * len(basis)) ** 0.5)

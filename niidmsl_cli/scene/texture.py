@@ -6,6 +6,8 @@ from niidmsl_cli.jit import kernel
 
 # Added before the logarithm, in grey levels, so that noise in the dark is not texture.
 DARK = 8
+# Narrower images have too few slopes to judge by.
+LEAST_SIDE = 8
 # Two slopes match if they differ by less than this share of the weaker one, all squared...
 MATCH = np.float32(0.15)
 # ...and a slope whose square is near this is too faint to match anything.

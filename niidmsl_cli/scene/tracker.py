@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.masks import specks
+from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.masks.rules import rules_for
 from niidmsl_cli.masks.segmenter import Segmenter
 from niidmsl_cli.media import Format, Frame
@@ -38,7 +39,8 @@ class AdaptiveTracker:
         self._roi = roi
         self._coarse_roi = None if roi is None else shrunk_roi(roi, model.factor)
         self._background = Background(model, format, settings.absorb_after)
-        self._segmenter = Segmenter(model.noise_map, model.basis[0], rules_for(model.channels))
+        rules = rules_for(model.channels, model.exposure)
+        self._segmenter = Segmenter(model.noise_map, model.basis[0], rules)
         self._frame = np.empty_like(model.basis[0])
         self._mask = np.zeros(model.basis.shape[2:], np.uint8)
         self._motion, self._shakes, self._roams = shake.STILL, model.shakes, False
@@ -88,7 +90,7 @@ class AdaptiveTracker:
     def _speck_limits(self) -> np.ndarray:
         sharpness = detail.sharpness(self._model.detail, self._model.factor)
         limits = specks.speck_limits(sharpness, np.sqrt(self._model.noise_map[1]))
-        return limits / np.float32(self._sensitivity)
+        return limits / np.float32(self._sensitivity / self._model.exposure)
 
     def _separate(self, pixels: np.ndarray, before: np.ndarray) -> None:
         frame, background = self._frame, self._background
@@ -96,7 +98,9 @@ class AdaptiveTracker:
         background.fit(frame, before)
         if self._motion is not shake.STILL:
             np.copyto(frame, background.planes, where=shake.unseen(self._motion, before.shape))
-        self._mask = self._segmenter.mask(frame, background.planes, before, self._sensitivity)
+        # The low floors of a dim sample do not suit the same scene once it is lit.
+        sensitivity = self._sensitivity / min(max(background.gain, 1), 1 / self._model.exposure)
+        self._mask = self._segmenter.mask(frame, background.planes, before, sensitivity)
 
     def _find_camera(self, pixels: np.ndarray) -> None:
         """A frame in which the landmarks are lost keeps the last motion."""
@@ -162,7 +166,7 @@ class AdaptiveTracker:
         background, factor = self._background, self._model.factor
         renewed = background.adapt(self._frame, self._mask, self._segmenter.scores, seconds)
         if factor > 1 and (self._upkeeps % UPKEEPS_PER_DETAIL == 0 or renewed.any()):
-            shown = cv2.dilate(self._mask, None, iterations=2) == 0
+            shown = dilated(self._mask, 2) == 0
             rates = np.maximum(DETAIL_RATE * shown, renewed)
             picture = detail.steadied(frame.picture(), self._motion, factor)
             background.detail = detail.blended(

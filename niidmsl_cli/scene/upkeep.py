@@ -3,14 +3,13 @@
 All of it changes the first component of the basis, so it goes on following the light.
 """
 
-import cv2
 import numpy as np
 
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.ghosts import edges, ghost_scores
+from niidmsl_cli.masks.morphology import dilated
+from niidmsl_cli.scene.drift import follow_drift
 
-# The share of a background pixel's residual that each update takes in.
-DRIFT = np.float32(0.1)
 # A pixel rests while it stays within this many grey levels. A passer-by only sets its clock back.
 RESTING = np.float32(25)
 SETBACK = np.float32(4)
@@ -51,9 +50,8 @@ class Upkeep:
     ) -> np.ndarray:
         """`seconds` have passed since the last update. Returns where the level was replaced."""
         inverse_gain = gain / (gain * gain + DARK)
-        near = cv2.dilate(mask, None)
-        _drift(frame, background, near, scores, inverse_gain, self._level)
-        _time_rests(frame, near, scores, seconds, self._held, self._clocks)
+        follow_drift(self._level, frame, background, mask, scores, inverse_gain)
+        _time_rests(frame, dilated(mask), scores, seconds, self._held, self._clocks)
         rest, covered, bare = self._clocks
         due = (rest >= self._absorb_after) | (covered >= RESTLESS * self._absorb_after)
         self._until_ghost_test -= seconds
@@ -86,25 +84,7 @@ def _ghosts(
         return np.zeros_like(settled)
     moving = np.subtract(settled, 1, dtype=np.float32)
     ghosts = ghost_scores(mask, edges(frame), edges(background), moving) > SURE_GHOST
-    return cv2.dilate(ghosts.view(np.uint8), None).view(bool)
-
-
-@kernel
-def _drift(
-    frame: np.ndarray,
-    background: np.ndarray,
-    near: np.ndarray,
-    scores: np.ndarray,
-    inverse_gain: float,
-    level: np.ndarray,
-) -> None:
-    hidden, score, rate = near.reshape(-1), scores.reshape(-1), DRIFT * np.float32(inverse_gain)
-    for channel in range(3):
-        seen, known = frame[channel].reshape(-1), background[channel].reshape(-1)
-        out = level[channel].reshape(-1)
-        for i in range(len(out)):
-            plain = (hidden[i] == 0) & (score[i] < np.float32(1))
-            out[i] += np.float32(plain) * rate * (seen[i] - known[i])
+    return dilated(ghosts).view(bool)
 
 
 @kernel
