@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test lint samples cli-docs wheel-check accuracy ablation paper bench-solver bench
 
 setup: $(READY)
 
@@ -25,11 +25,9 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.PHONY: samples
 samples: $(READY)
 	$(BIN)/python -m sample_videos.generator
 
-.PHONY: cli-docs wheel-check
 cli-docs: $(READY)
 	$(BIN)/python -m tests.cli.reference
 
@@ -37,11 +35,12 @@ wheel-check:
 	PYTHON=$(PYTHON) sh tests/check_install.sh
 
 # For example: make accuracy ARGS="--rank 3 --copies flipped". ARGS=--help lists the options.
-.PHONY: accuracy
 accuracy: $(READY)
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
 
-.PHONY: paper bench-solver
+ablation: $(READY)
+	$(BIN)/python -m benchmarks.ablation $(ARGS)
+
 paper: $(READY)
 	$(BIN)/python -m benchmarks.paper --data ../shared/data $(ARGS)
 
@@ -49,6 +48,5 @@ bench-solver: $(READY)
 	$(BIN)/python -m benchmarks.solver $(ARGS)
 
 # One or more cases: make bench CASES="1080p highway"
-.PHONY: bench
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed $(CASES)

@@ -48,7 +48,7 @@ def sequence_table(summary: Summary, others: Mapping[str, Column]) -> str:
         [title, *(_mean(column, names, style) for _, column, style in columns)]
         for title, names in lines.items()
     ]
-    table = _markdown([["Sequence", *(title for title, _, _ in columns)], *rows])
+    table = markdown([["Sequence", *(title for title, _, _ in columns)], *rows])
     return table + "".join(f"\n{note}\n" for note in _notes(summary))
 
 
@@ -62,7 +62,7 @@ def camera_table(joint: Summary, separate: Summary) -> str:
         [title, _mean(together, names, ".3f"), _mean(alone, names, ".3f")]
         for title, names in lines.items()
     ]
-    return _markdown([["Camera", "Joint F", "Separate F"], *rows])
+    return markdown([["Camera", "Joint F", "Separate F"], *rows])
 
 
 def _cameras(summary: Summary) -> Iterable[Mapping[str, Any]]:
@@ -88,7 +88,7 @@ def _mean(column: Column, names: list[str], style: str) -> str:
     return format(fmean(column[name] for name in names), style) if is_covered else ""
 
 
-def _markdown(rows: list[list[str]]) -> str:
+def markdown(rows: list[list[str]]) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     rule = ["-" * first, *("-" * (width - 1) + ":" for width in widths)]
     cells = (

@@ -14,14 +14,14 @@ class Rules(NamedTuple):
     colour_floor: float = 2.5
     slope_floor: float = 0.8
     # Least noise as a share of the brightness: faint shade and reflections come with objects.
-    shading_floor: float = 0.05
+    shading_floor: float = 0.055
     # Least noise as a shift in pixels: no camera is quite still, and codecs err along edges.
     jitter_floor: float = 0.25
     # Weight of a change of texture beside a change of colour, and the most it multiplies by.
     texture_weight: float = 0.7
     texture_cap: float = 7.0
     # How far the threshold rises in unrest (a gust, a wave), and beside strong evidence.
-    unrest_weight: float = 0.7
+    unrest_weight: float = 0.8
     glare_weight: float = 0.06
     # Below this share of the contrast next to it, a residual is the blur of that outline.
     halo_share: float = 0.125

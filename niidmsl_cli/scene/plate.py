@@ -19,7 +19,7 @@ from niidmsl_cli.scene.texture import matches
 
 MOST_FRAMES = 48
 # Agreeing in texture counts this many times as much as agreeing in colour, which plain objects do.
-TEXTURE_WEIGHT = 12.0
+TEXTURE_WEIGHT = 8.0
 CHANCE_MATCHES = 0.04
 # In grey levels, for noiseless footage.
 LEAST_AGREEMENT, LEAST_CHANGE = 1.0, 12.0
@@ -27,7 +27,6 @@ LEAST_AGREEMENT, LEAST_CHANGE = 1.0, 12.0
 GHOST = 0.08
 # The lighter or the darker part of a blob is weaker proof than the whole.
 PART_PENALTY = 0.1
-REPAIR_PASSES = 2
 PATCH_RADIUS, TEXTURE_RADIUS = 2, 3
 PADDING = 3
 
@@ -78,16 +77,13 @@ def _replace_ghosts(
         prior = GHOST * (support[index] - plate_support)
         return _judge(frames[index], mosaic, frame_edges[index], plate_edges, prior, change)
 
-    for _ in range(REPAIR_PASSES):
-        proof = np.array([np.maximum(scores(n) - GHOST, 0).sum() for n in range(len(frames))])
-        if not proof.any():
-            return
-        for index in np.argsort(-proof)[: np.count_nonzero(proof)]:
-            ghosts = dilated(scores(index) > GHOST).view(bool)
-            if ghosts.any():
-                np.copyto(mosaic, frames[index], where=ghosts)
-                np.copyto(plate_support, support[index], where=ghosts)
-                plate_edges = edges(mosaic)
+    proof = np.array([np.maximum(scores(n) - GHOST, 0).sum() for n in range(len(frames))])
+    for index in np.argsort(-proof)[: np.count_nonzero(proof)]:
+        ghosts = dilated(scores(index) > GHOST).view(bool)
+        if ghosts.any():
+            np.copyto(mosaic, frames[index], where=ghosts)
+            np.copyto(plate_support, support[index], where=ghosts)
+            plate_edges = edges(mosaic)
 
 
 def _judge(

@@ -6,22 +6,23 @@ from niidmsl_cli import solver
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.scene.model import LearntCamera
 from niidmsl_cli.scene.views import pooled, typical_variance
+from niidmsl_cli.solver import Mixture
 
 MOST_STARTS = 48
 # With fewer probes in view than this share, the frame keeps its start.
-LEAST_SEEN = 0.05
-# Components after the first go no further than this many times what the sample showed.
-REACH = 1.5
+LEAST_SEEN = 0.1
 # A probe fits within this many deviations, or this many grey levels.
 FIT_DEVIATIONS, LEAST_FIT = 3.0, 4.0
+# Broad enough for an object of any colour to carry next to no weight.
+OBJECT_SHARE, OBJECT_VARIANCE = 0.2, 255.0**2
 
 
 class Probes:
     def __init__(self, model: LearntCamera) -> None:
         self._positions, self._channels = model.probes, model.channels
-        self._noise = pooled(model.noise)
-        self._fit = max(FIT_DEVIATIONS * typical_variance(self._noise) ** 0.5, LEAST_FIT)
-        self._reach = REACH * np.abs(model.coefficients[:, 1:]).max(axis=0)
+        noise = pooled(model.noise)
+        self._fit = max(FIT_DEVIATIONS * typical_variance(noise) ** 0.5, LEAST_FIT)
+        self._noise = _with_objects(noise)
         known = model.coefficients[:: -(-len(model.coefficients) // MOST_STARTS)]
         # Row 0 is the latest frame. The sample's rows let a fit jump when the lights do.
         self._starts = np.vstack([known[:1], known])
@@ -37,16 +38,23 @@ class Probes:
         """`hidden` is where objects were a frame ago."""
         values, shown = _gather(frame, hidden, self._positions, self._channels)
         best = _best_fitting(values, self._expected, self._fit)
-        start = self._starts[best]
+        found = self._starts[best].copy()
         if np.count_nonzero(shown == shown) >= LEAST_SEEN * len(shown):
-            start = solver.project(self._basis.T, shown, self._noise, start)
+            found = solver.project(self._basis.T, shown, self._noise, found)
         elif not values.any():
-            start = np.zeros_like(start)
-        found, reach = start.copy(), self._reach * max(start[0], 1)
-        found[1:] = np.minimum(np.maximum(found[1:], -reach), reach)
+            found[:] = 0  # a lost signal
         self._starts[0] = found
         self._expected[0] = found.astype(np.float32) @ self._basis
         return found
+
+
+def _with_objects(noise: Mixture) -> Mixture:
+    """The fit never saw an object, so its mixture has no component to put one in."""
+    return Mixture(
+        np.append(noise.weights * (1 - OBJECT_SHARE), OBJECT_SHARE),
+        np.append(noise.variances, max(OBJECT_VARIANCE, noise.variances[-1])),
+        np.append(noise.shared, -1),
+    )
 
 
 @kernel
@@ -71,7 +79,9 @@ def _best_fitting(values: np.ndarray, expected: np.ndarray, fit: float) -> int:
         agreement = np.float32(0)
         for i in range(len(values)):
             gap = values[i] - expected[row, i]
-            agreement += np.float32(1) / (np.float32(1) + gap * gap * unit)
+            # Any dark object fits a dark scene, so a match counts for more the brighter it is.
+            surprise = np.sqrt(abs(expected[row, i]) + np.float32(LEAST_FIT))
+            agreement += surprise / (np.float32(1) + gap * gap * unit)
         if agreement > most:
             best, most = row, agreement
     return best

@@ -14,8 +14,8 @@ from niidmsl_cli.scene.plate import Plate, find_plate
 
 # A short sample can afford larger frames.
 SKETCH_PIXELS, SKETCH_BUDGET = 24_000, 1_600_000
-# Leaves and waves only move colours about. A colour not found within this many pixels is a new one.
-SWAY = 2
+# Leaves and waves only move colours about, by this share of the frame's size or this many pixels.
+SWAY_SHARE, LEAST_SWAY = 1 / 80, 2
 # In grey levels: a change, and the range of the novelty that marks an object.
 LEAST_CHANGE, LEAST_NOVELTY, SURE_NOVELTY = 10, 12, 26
 # A blob is an object if this share of it is novel.
@@ -80,8 +80,9 @@ def _objects(
 
     A place that always differs is restless, unless the plate is `certain` and the place is still.
     """
-    darkest = [np.stack([eroded(plane, SWAY) for plane in plate.mosaic]) for plate in plates]
-    lightest = [np.stack([dilated(plane, SWAY) for plane in plate.mosaic]) for plate in plates]
+    sway = max(round(SWAY_SHARE * frames[0, 0].size ** 0.5), LEAST_SWAY)
+    darkest = [np.stack([eroded(plane, sway) for plane in plate.mosaic]) for plate in plates]
+    lightest = [np.stack([dilated(plane, sway) for plane in plate.mosaic]) for plate in plates]
     change, novelty = np.empty((2, len(frames), *frames.shape[2:]), np.float32)
     for index, (frame, state) in enumerate(zip(frames, states, strict=True)):
         gain = gains[index, :, None, None]
