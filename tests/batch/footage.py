@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from fnmatch import fnmatch
 
 import av
 import numpy as np
@@ -66,6 +67,8 @@ def wait_for(find, seconds=180):
 def busy_process(processes, job):
     """The process that has this job's unpublished folder open, if any has."""
     for process in processes:
-        if any(f".{job}.niidmsl-partial" in file.path for file in process.open_files()):
+        if any(
+            fnmatch(file.path, f"*/.{job}-*.niidmsl-partial/*") for file in process.open_files()
+        ):
             return process
     return None
