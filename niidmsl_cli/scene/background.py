@@ -29,7 +29,11 @@ class Background:
 
     def fit(self, frame: np.ndarray, hidden: np.ndarray) -> None:
         """Make `planes` this frame's background. `hidden` is where objects were a frame ago."""
-        found, known = self._probes.coefficients(frame, hidden), self._coefficients
+        found = self._probes.coefficients(frame, hidden)
+        if self._upkeep.drift.restrain(float(found[0])):
+            self._changed()
+            found = self._probes.coefficients(frame, hidden)
+        known = self._coefficients
         if known is not None and np.linalg.norm((found - known) * self._sizes) < STALE:
             return
         compose(self._basis, found, self.planes)
@@ -45,10 +49,10 @@ class Background:
         return self._backdrop
 
     def relight(self, light: np.ndarray | None) -> None:
-        if self.light is not None:
-            self._basis /= self.light
-        if light is not None:
-            self._basis *= light
+        new, old = (np.float32(1) if one is None else one for one in (light, self.light))
+        change = np.asarray(new / old)
+        self._basis *= change
+        self._upkeep.relight(change)
         self.light = light
         self._changed()
 

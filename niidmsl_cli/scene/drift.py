@@ -15,22 +15,47 @@ TILES = 12
 SURROUNDINGS = 8
 # In grey levels a pixel: keeps the light steady where little can be seen.
 INERTIA = 4.0
+# Around this gain a frame becomes too dark to learn from.
+DARK = 0.1
+# How fast drift takes on a dimmer light's errors, and the rise of gain that is only flicker.
+GAIN_RATE, FLICKER = 0.2, 1.2
 
 
-def follow_drift(
-    level: np.ndarray,
-    frame: np.ndarray,
-    background: np.ndarray,
-    mask: np.ndarray,
-    scores: np.ndarray,
-    inverse_gain: float,
-) -> None:
-    """Move `level` (3, h, w), the background's first component, towards the frame."""
-    sums = np.zeros((2, 3, TILES, TILES), np.float32)
-    _drift(frame, background, dilated(mask, SURROUNDINGS), scores, inverse_gain, level, sums)
-    residual, light = (np.stack([cv2.GaussianBlur(tiles, (0, 0), 1) for tiles in s]) for s in sums)
-    change = LIGHT_RATE * residual / (light + INERTIA * mask.size / TILES**2)
-    level *= resized(1 + change, *mask.shape)
+def per_unit_gain(gain: float) -> float:
+    """Turns a residual into a change of the level; less than 1 / gain in the dark."""
+    return gain / (gain * gain + DARK**2)
+
+
+class Drift:
+    def __init__(self, level: np.ndarray) -> None:
+        """`level` (3, h, w), the background's first component, is changed in place."""
+        self._level = level
+        self.anchor = level.copy()  # the level without drift: make other changes to both
+        self._gain: float | None = None  # under which the drift was seen
+
+    def follow(
+        self,
+        frame: np.ndarray,
+        background: np.ndarray,
+        mask: np.ndarray,
+        scores: np.ndarray,
+        gain: float,
+    ) -> None:
+        known = gain if self._gain is None else self._gain
+        self._gain = known + GAIN_RATE * min(gain - known, 0)
+        sums, near = np.zeros((2, 3, TILES, TILES), np.float32), dilated(mask, SURROUNDINGS)
+        _drift(frame, background, near, scores, per_unit_gain(gain), self._level, sums)
+        residual, light = (np.stack([cv2.GaussianBlur(t, (0, 0), 1) for t in s]) for s in sums)
+        change = LIGHT_RATE * residual / (light + INERTIA * mask.size / TILES**2)
+        self._level *= resized(1 + change, *mask.shape)
+
+    def restrain(self, gain: float) -> bool:
+        """Keep brighter light from magnifying what was seen in the dark. True if it had to."""
+        if self._gain is None or gain <= FLICKER * self._gain:
+            return False
+        self._level -= (self._level - self.anchor) * (1 - FLICKER * self._gain / gain)
+        self._gain = gain / FLICKER
+        return True
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.ghosts import edges, ghost_scores
 from niidmsl_cli.masks.morphology import dilated
-from niidmsl_cli.scene.drift import follow_drift
+from niidmsl_cli.scene.drift import DARK, Drift, per_unit_gain
 
 # A pixel rests while it stays within this many grey levels. A passer-by only sets its clock back.
 RESTING = np.float32(25)
@@ -18,20 +18,24 @@ RESTLESS = np.float32(3)
 # In seconds: how long a blob rests before it is tested for a ghost, or a place is seen bare again.
 SETTLING = 1.0
 SURE_GHOST = 0.3
-# Keeps the updates small while the scene is dark, as a squared gain.
-DARK = 0.01
 
 
 class Upkeep:
     def __init__(self, level: np.ndarray, absorb_after: float) -> None:
         """`level` (3, h, w) is changed in place."""
         self._level, self._absorb_after = level, absorb_after
+        self.drift = Drift(level)
         self._held = np.zeros_like(level)  # a resting pixel's colour
         self._absorbed = np.zeros_like(level)  # what absorbed objects added to the level
         # Seconds at rest, in the foreground, and showing what an absorbed object had covered.
         self._clocks = np.zeros((3, *level.shape[1:]), np.float32)
         self._any_absorbed = False
         self._until_ghost_test = SETTLING
+
+    def relight(self, change: np.ndarray) -> None:
+        """The level has been multiplied by `change`."""
+        self.drift.anchor *= change
+        self._absorbed *= change
 
     def uncover(self, frame: np.ndarray, background: np.ndarray, gain: float) -> bool:
         """Where an absorbed object has gone, put back what it covered. False if there is none."""
@@ -49,8 +53,9 @@ class Upkeep:
         seconds: float,
     ) -> np.ndarray:
         """`seconds` have passed since the last update. Returns where the level was replaced."""
-        inverse_gain = gain / (gain * gain + DARK)
-        follow_drift(self._level, frame, background, mask, scores, inverse_gain)
+        if gain < DARK / 2:
+            return np.zeros(mask.shape, bool)
+        self.drift.follow(frame, background, mask, scores, gain)
         _time_rests(frame, dilated(mask), scores, seconds, self._held, self._clocks)
         rest, covered, bare = self._clocks
         due = (rest >= self._absorb_after) | (covered >= RESTLESS * self._absorb_after)
@@ -62,14 +67,15 @@ class Upkeep:
         if self._any_absorbed:
             bare += seconds * (bare > 0)
             gone = bare > SETTLING
-            self._level[:, gone] -= self._absorbed[:, gone]
+            for planes in (self._level, self.drift.anchor):
+                planes[:, gone] -= self._absorbed[:, gone]
             self._absorbed[:, gone] = bare[gone] = 0
             renewed = due | gone
             self._any_absorbed = bool(self._absorbed[1].any())
         if due.any():
-            change = (frame[:, due] - background[:, due]) * inverse_gain
-            self._level[:, due] += change
-            self._absorbed[:, due] += change
+            change = (frame[:, due] - background[:, due]) * per_unit_gain(gain)
+            for planes in (self._level, self.drift.anchor, self._absorbed):
+                planes[:, due] += change
             self._clocks[:, due] = 0
             self._any_absorbed = True
         return renewed

@@ -91,3 +91,12 @@ def test_a_flash_in_frames_of_any_shape(shape):
     masks = subtract_background(frames).cameras[0].masks
     assert masks.shape == shape
     assert shape[0] < 3 or not masks[:-1].any()
+
+
+@pytest.mark.parametrize("dawn", [1, 60], ids=["switch", "dawn"])
+def test_the_tint_of_the_night_is_not_carried_into_the_day(tmp_path, dawn):
+    clip = Clip(360).add_object(crossing(360, 310, 355))
+    day = np.interp(range(360), (LEARNT, LEARNT + 1, 220, 220 + dawn), (1, 0, 0, 1))
+    for frame, share in zip(clip.frames, day, strict=True):
+        frame[:] = frame * (0.08 + 0.92 * share) + (1 - share) * np.array((0, 1, 5))
+    assert_only_objects_found(applied(tmp_path, clip.film(noise=1)), clip)
