@@ -24,7 +24,7 @@ def box_max(image: np.ndarray, width: Whole, radius: Whole) -> np.ndarray:
 @kernel
 def roughness(image: np.ndarray, width: Whole) -> np.ndarray:
     """The local mean of each value's distance from the mean of its neighbours."""
-    distance = box_mean(image, width, np.int64(1))
+    distance = box_mean(image, width, np.int64(2))
     for i in range(len(image)):
         distance[i] = abs(image[i] - distance[i])
     return box_mean(distance, width, np.int64(1))

@@ -3,6 +3,7 @@
 A motion is an affine map (2, 3) from the model's pixels to a frame's, at working size.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -19,7 +20,12 @@ SPREAD = 0.4
 LEAST_SHIFT = 0.6
 # The camera is still if this share of the tiles is this much closer to the picture left unmoved.
 TILES, STAYING_SHARE, CLEARLY = (12, 12), 0.15, 0.8
-FLOW: dict[str, Any] = {"winSize": (13, 13), "maxLevel": 3, "criteria": (3, 10, 0.03)}
+FLOW: dict[str, Any] = {
+    "winSize": (13, 13),
+    "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03),
+    "flags": cv2.OPTFLOW_USE_INITIAL_FLOW,
+}
+PYRAMID_LEVELS = 3
 SURVEYED_FRAMES = 12
 SHAKEN_SHARE = 0.2
 # Past this share of the frame's size, the camera looks somewhere else.
@@ -38,30 +44,46 @@ class Landmarks:
         if self._corners is None or len(self._corners) < LEAST_CORNERS:
             return None
         frame = _evenly_lit(frame)
+        motion, agreeing = self._follow(frame, (0, 0), PYRAMID_LEVELS)
+        if len(agreeing) < len(self._corners) / 2:
+            # Fine texture vanishes from the pyramid, but gives a sharp peak of correlation.
+            guess, _ = cv2.phaseCorrelate(
+                self._picture.astype(np.float32), frame.astype(np.float32)
+            )
+            tries = (motion, agreeing), self._follow(frame, guess, 0)
+            motion, agreeing = max(tries, key=lambda found: len(found[1]))
+        if len(agreeing) < max(LEAST_CORNERS, 0 if expected else CONSENSUS * len(self._corners)):
+            return None
+        if shift(motion, frame.shape) < LEAST_SHIFT / 2:
+            return STILL
+        unmoved, moved = self._misfit(frame), self._misfit(steadied(frame, motion))
+        if np.mean(unmoved < CLEARLY * moved) > STAYING_SHARE:  # it is a tree or a crowd that moves
+            return STILL
+        extent = np.ptp(agreeing, axis=0) / frame.shape[::-1]
+        is_proven = extent.min() > SPREAD and moved.mean() < CLEARLY * unmoved.mean()
+        return motion if expected or is_proven else None
+
+    def _follow(
+        self, frame: np.ndarray, guess: Sequence[float], levels: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The motion that most corners agree on, and those corners."""
+        start = self._corners + np.array(guess, np.float32)
         places, found, _ = cv2.calcOpticalFlowPyrLK(
-            self._picture, frame, self._corners, np.empty(0), **FLOW
+            self._picture, frame, self._corners, start, maxLevel=levels, **FLOW
         )
         corners, places = self._corners[found > 0], places[found > 0]
-        if len(corners) < LEAST_CORNERS:
-            return None
-        motion, agree = cv2.estimateAffine2D(
-            corners, places, ransacReprojThreshold=TOLERANCE, maxIters=300
-        )
-        quorum = LEAST_CORNERS if expected else max(LEAST_CORNERS, CONSENSUS * len(self._corners))
-        if motion is None or agree.sum() < quorum:
-            return None
-        extent = np.ptp(corners[agree.ravel() > 0], axis=0) / frame.shape[::-1]
-        if shift(motion, frame.shape) < LEAST_SHIFT / 2 or self._stays(frame, motion):
-            return STILL
-        return motion if expected or extent.min() > SPREAD else None
+        if len(corners) >= LEAST_CORNERS:
+            motion, agree = cv2.estimateAffine2D(
+                corners, places, ransacReprojThreshold=TOLERANCE, maxIters=300
+            )
+            if motion is not None:
+                return motion, corners[agree.ravel() > 0]
+        return STILL, corners[:0]
 
-    def _stays(self, frame: np.ndarray, motion: np.ndarray) -> bool:
-        """Whether part of the scene is in place, so that what moves is a tree or a crowd."""
-        unmoved, moved = (
-            cv2.resize(cv2.absdiff(view, self._picture), TILES, interpolation=cv2.INTER_AREA) + 1.0
-            for view in (frame, steadied(frame, motion))
-        )
-        return bool(np.mean(unmoved < CLEARLY * moved) > STAYING_SHARE)
+    def _misfit(self, frame: np.ndarray) -> np.ndarray:
+        """The mean difference from the picture in each tile."""
+        difference = cv2.absdiff(frame, self._picture)
+        return cv2.resize(difference, TILES, interpolation=cv2.INTER_AREA) + 1.0
 
 
 def shift(motion: np.ndarray, shape: tuple[int, ...]) -> float:
@@ -93,6 +115,18 @@ def unseen(motion: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Where the model has pixels that the moved camera does not see."""
     flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
     return cv2.warpAffine(np.full(shape, 255, np.uint8), motion, shape[::-1], flags=flags) < 255
+
+
+def steadied_clip(frames: np.ndarray, motions: Sequence[np.ndarray]) -> np.ndarray:
+    """Frames (n, h, w, channels), each border filled from the nearest frame that saw it."""
+    clip = np.stack(list(map(steadied, frames, motions)))
+    gaps = [unseen(motion, frames.shape[1:3]) for motion in motions]
+    forwards = list(pairwise(range(len(clip))))
+    for source, target in (*forwards, *(pair[::-1] for pair in reversed(forwards))):
+        filled = gaps[target] & ~gaps[source]
+        clip[target][filled] = clip[source][filled]
+        gaps[target] &= ~filled
+    return clip
 
 
 def survey(greys: list[np.ndarray]) -> tuple[bool, bool]:

@@ -125,7 +125,7 @@ class Study:
         views = (to_grey(pixels, self._format) for pixels in self._pixels)
         found = (self._landmarks.motion(view, expected=True) for view in views)
         motions = [shake.STILL if motion is None else motion for motion in found]
-        self._pixels = np.stack(list(map(shake.steadied, self._pixels, motions)))
+        self._pixels = shake.steadied_clip(self._pixels, motions)
         return motions
 
     def _choose_probes(self, seed: int) -> np.ndarray:
