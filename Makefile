@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: setup demo test lint samples cli-docs wheel-check accuracy ablation paper bench-solver bench
+.PHONY: setup demo test lint samples picture cli-docs wheel-check accuracy ablation paper bench-solver bench
 
 setup: $(READY)
 
@@ -27,6 +27,9 @@ lint: $(READY)
 
 samples: $(READY)
 	$(BIN)/python -m sample_videos.generator
+
+picture: demo
+	$(BIN)/python -m sample_videos.picture demo_niidmsl docs/example.jpg
 
 cli-docs: $(READY)
 	$(BIN)/python -m tests.cli.reference

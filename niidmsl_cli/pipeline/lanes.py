@@ -32,7 +32,10 @@ class Lane:
         self._batches = batches
 
     def then(
-        self, name: str, step: Callable[[Batch], Batch | None], finish: Callable[[], Batch | None]
+        self,
+        name: str,
+        step: Callable[[Batch], Batch | None],
+        finish: Callable[[], None] = lambda: None,
     ) -> "Lane":
         """Add a lane that calls `step` with each of this one's batches, then `finish`."""
         self.followers.append(_Follower(name, step, finish))
@@ -57,7 +60,7 @@ class Lane:
 
 class _Follower(Lane):
     def __init__(
-        self, name: str, step: Callable[[Batch], Batch | None], finish: Callable[[], Batch | None]
+        self, name: str, step: Callable[[Batch], Batch | None], finish: Callable[[], None]
     ) -> None:
         super().__init__(name, iter(()))
         self.waiting: deque[Batch | None] = deque()  # None marks the end
@@ -68,7 +71,10 @@ class _Follower(Lane):
 
     def advance(self) -> tuple[Batch | None, bool]:
         batch = self.waiting.popleft()
-        return (self._finish(), True) if batch is None else (self._step(batch), False)
+        if batch is None:
+            self._finish()
+            return None, True
+        return self._step(batch), False
 
 
 def run_lanes(lanes: Sequence[Lane], threads: int, tick: Callable[[], None]) -> None:

@@ -58,7 +58,7 @@ class CameraRun:
     def lanes(self, stop: threading.Event, resources: ExitStack) -> list[Lane]:
         """Open the outputs and lay out the work. It ends early, but in order, on `stop`."""
         decoded = Lane("decode", resources.enter_context(closing(self._batches(stop))))
-        separated = decoded.then("separate", self._separate, self.tracker.flush)
+        separated = decoded.then("separate", self._separate)
         sinks = {"events": self.events, **self.sinks}
         if self._highlights:
             sinks["report"] = self._highlights
@@ -68,12 +68,12 @@ class CameraRun:
         for name, sink in sinks.items():
             separated.then(name, partial(_add_all, sink), sink.close)
         if self._scorer:
-            separated.then("score", self._score, list)
+            separated.then("score", self._score)
         if self._only_scored:
             # A tracker of their own, so that these frames cannot change the other masks.
             spare = self._new_tracker()
-            unselected = decoded.then("separate", partial(_push_all, spare), spare.flush)
-            unselected.then("score", self._score_unselected, list)
+            unselected = decoded.then("separate", partial(_separate_all, spare))
+            unselected.then("score", self._score_unselected)
         return decoded.chain()
 
     def finish(self) -> None:
@@ -121,7 +121,7 @@ class CameraRun:
             if self._first_number is None:
                 self._first_number = selected[0].number
             self._last_number = selected[-1].number
-        return _push_all(self.tracker, selected)
+        return _separate_all(self.tracker, selected)
 
     def _score(self, separations: Sequence[Separation]) -> None:
         assert self._scorer is not None
@@ -170,8 +170,8 @@ def _run_together(
         logger.debug("%s, processor time: %s", run.camera.name, spent)
 
 
-def _push_all(tracker: Tracker, frames: Sequence[Frame]) -> list[Separation]:
-    return [separation for frame in frames for separation in tracker.push(frame)]
+def _separate_all(tracker: Tracker, frames: Sequence[Frame]) -> list[Separation]:
+    return [tracker.separate(frame) for frame in frames]
 
 
 def _add_all(sink: Sink, separations: Sequence[Separation]) -> None:

@@ -97,7 +97,7 @@ class _Tracker:
         self._probes = np.random.default_rng(0).permutation(size)[:PROJECTED_VALUES]
         self._probed_basis = np.asfortranarray(model.basis[:, self._probes].T)
 
-    def push(self, frame: Frame) -> list["_Separation"]:
+    def separate(self, frame: Frame) -> "_Separation":
         values = _on_display_scale(frame.pixels(), self._format)
         coefficients = self._known.get(_key(frame.number, frame.pixels()))
         if coefficients is None:
@@ -110,10 +110,7 @@ class _Tracker:
         if self._roi is not None:
             mask &= self._roi
         residual = cv2.convertScaleAbs(largest)
-        return [_Separation(frame, mask, residual, self._latest, self._model, self._format)]
-
-    def flush(self) -> list["_Separation"]:
-        return []
+        return _Separation(frame, mask, residual, self._latest, self._model, self._format)
 
     def still(self) -> np.ndarray:
         image = rescale(self._model.background(self._typical), 1, 0, cv2.CV_8U)

@@ -60,11 +60,11 @@ class AdaptiveTracker:
             ]
         return []
 
-    def push(self, frame: Frame) -> list[FrameResult]:
+    def separate(self, frame: Frame) -> FrameResult:
         pixels, before = frame.pixels(self._model.factor), self._mask
         if self._shakes:
             self._find_camera(pixels)
-        self._separate(pixels, before)
+        self._segment(pixels, before)
         if self._is_check_due():
             self._explain_disturbance(pixels, before)
             self._next_check = self._frames + FRAMES_BETWEEN_CHECKS
@@ -73,10 +73,7 @@ class AdaptiveTracker:
         self._adapt(frame)
         self._frames += 1
         self._swamped_frames += cv2.countNonZero(self._mask) > SWAMPED * self._mask.size
-        return [result]
-
-    def flush(self) -> list[FrameResult]:
-        return []
+        return result
 
     def still(self) -> np.ndarray:
         return typical_backdrop(self._model, self._format).rgb()
@@ -92,7 +89,7 @@ class AdaptiveTracker:
         limits = specks.speck_limits(sharpness, np.sqrt(self._model.noise_map[1]))
         return limits / np.float32(self._sensitivity / self._model.exposure)
 
-    def _separate(self, pixels: np.ndarray, before: np.ndarray) -> None:
+    def _segment(self, pixels: np.ndarray, before: np.ndarray) -> None:
         frame, background = self._frame, self._background
         to_planes(shake.steadied(pixels, self._motion), self._format, frame)
         background.fit(frame, before)
@@ -120,7 +117,7 @@ class AdaptiveTracker:
         goal, background = CALMED * self._segmenter.disturbed, self._background
 
         def calms() -> bool:
-            self._separate(pixels, before)
+            self._segment(pixels, before)
             return self._segmenter.disturbed < goal
 
         if not self._shakes:
@@ -130,7 +127,7 @@ class AdaptiveTracker:
                 if self._shakes:
                     return
                 self._motion = shake.STILL
-                self._separate(pixels, before)
+                self._segment(pixels, before)
         # Each new light is judged against the learnt scene, so that errors never pile up.
         earlier = background.light
         if earlier is not None:
@@ -144,7 +141,7 @@ class AdaptiveTracker:
                 return
         if background.light is not earlier:
             background.relight(earlier)
-            self._separate(pixels, before)
+            self._segment(pixels, before)
 
     def _result(self, frame: Frame) -> FrameResult:
         factor, backdrop = self._model.factor, self._background.backdrop()

@@ -65,11 +65,7 @@ class Tracker(Protocol):
     @property
     def warnings(self) -> list[str]: ...
 
-    def push(self, frame: Frame) -> Sequence[Separation]:
-        """The results that are ready; they may lag by a frame or two."""
-
-    def flush(self) -> Sequence[Separation]:
-        """The results still held back."""
+    def separate(self, frame: Frame) -> Separation: ...
 
     def still(self) -> np.ndarray:
         """(H, W, 3) uint8: the one clean background."""

@@ -7,7 +7,7 @@ from niidmsl_cli.pipeline.lanes import QUEUE_LENGTH, Lane, run_lanes
 
 @pytest.mark.parametrize("threads", [1, 2, 7])
 def test_items_arrive_in_order_and_few_are_under_way(threads):
-    made, held, leads = [], [], []
+    made, leads = [], []
     received = [[], [], []]
 
     def make():
@@ -16,14 +16,10 @@ def test_items_arrive_in_order_and_few_are_under_way(threads):
             leads.append(len(made) - min(map(len, received)))
             yield [item]
 
-    def delay(batch):
-        ready, held[:] = held[:], batch
-        return ready
-
     first = Lane("make", make())
-    delayed = first.then("delay", delay, lambda: held)
+    copied = first.then("copy", list)
     for items in received:
-        delayed.then("keep", items.extend, lambda items=items: items.append("end"))
+        copied.then("keep", items.extend, lambda items=items: items.append("end"))
     run_lanes(first.chain(), threads, lambda: None)
     assert received == [[*range(500), "end"]] * 3
     assert max(leads) <= 2 * QUEUE_LENGTH + 4
@@ -36,7 +32,7 @@ def test_a_failure_stops_every_thread(failing):
 
     before = set(threading.enumerate())
     endless = Lane("endless", iter(lambda: [1], None))
-    endless.then("sink", fail if failing == "lane" else list, list)
+    endless.then("sink", fail if failing == "lane" else list)
     with pytest.raises(ValueError, match="planted"):
         run_lanes(endless.chain(), 3, fail if failing == "tick" else list)
     assert set(threading.enumerate()) <= before
