@@ -28,13 +28,18 @@ class Segmenter:
 
     def __init__(self, noise: np.ndarray, level: np.ndarray, rules: Rules) -> None:
         """`noise` is a noise map, and `level` the typical background."""
-        self._precision, self._rules = precision_map(noise, level, rules), rules
+        self._noise, self._rules = noise, rules
+        self.expect(level)
         height, width = noise.shape[1:]
         self._credit = 1 / (1 + rules.restless_mass * restlessness(noise))
         self._scratch = np.zeros((2, height, width), np.float32)
         self._cells = np.empty((3, -(-height // CELL), -(-width // CELL)), np.float32)
         self.scores = np.empty((height, width), np.float32)  # of the latest frame
         self.disturbed = 0.0  # the share of its cells with strong evidence
+
+    def expect(self, level: np.ndarray) -> None:
+        """Set the floors for a background as bright as this. It takes several frames' time."""
+        self._precision = precision_map(self._noise, level, self._rules)
 
     def mask(
         self, frame: np.ndarray, background: np.ndarray, before: np.ndarray, sensitivity: float

@@ -10,7 +10,7 @@ from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.masks.rules import rules_for
 from niidmsl_cli.masks.segmenter import Segmenter
 from niidmsl_cli.media import Format, Frame
-from niidmsl_cli.scene import detail, lighting, shake
+from niidmsl_cli.scene import detail, lighting, shake, texture
 from niidmsl_cli.scene.background import Background, typical_backdrop
 from niidmsl_cli.scene.model import LearntCamera
 from niidmsl_cli.scene.planes import shrunk_roi, to_grey, to_planes
@@ -27,6 +27,8 @@ DISTURBED = 0.15
 CALMED = 0.6
 # A crowd stays disturbed, so ask again only after this many frames, unless the share has leapt.
 FRAMES_BETWEEN_CHECKS, LEAP = 25, 0.1
+# The floors of the noise are set again once the log brightness has moved this far on average.
+RELIT = 0.15
 # Warn if the mask covers this share of the frame, in this share of the frames.
 SWAMPED, SWAMPED_FRAMES = 0.6, 0.6
 
@@ -41,6 +43,7 @@ class AdaptiveTracker:
         self._background = Background(model, format, settings.absorb_after)
         rules = rules_for(model.channels, model.exposure)
         self._segmenter = Segmenter(model.noise_map, model.basis[0], rules)
+        self._brightness, self._next_floors = _glance(model.basis[0]), 0
         self._frame = np.empty_like(model.basis[0])
         self._mask = np.zeros(model.basis.shape[2:], np.uint8)
         self._motion, self._shakes, self._roams = shake.STILL, model.shakes, False
@@ -93,11 +96,21 @@ class AdaptiveTracker:
         frame, background = self._frame, self._background
         to_planes(shake.steadied(pixels, self._motion), self._format, frame)
         background.fit(frame, before)
+        self._follow_brightness()
         if self._motion is not shake.STILL:
             np.copyto(frame, background.planes, where=shake.unseen(self._motion, before.shape))
         # The low floors of a dim sample do not suit the same scene once it is lit.
         sensitivity = self._sensitivity / min(max(background.gain, 1), 1 / self._model.exposure)
         self._mask = self._segmenter.mask(frame, background.planes, before, sensitivity)
+
+    def _follow_brightness(self) -> None:
+        """Thresholds that suit the day would miss everything at night."""
+        if self._frames >= self._next_floors:
+            brightness = _glance(self._background.planes)
+            if np.abs(brightness - self._brightness).mean() > RELIT:
+                self._segmenter.expect(self._background.planes)
+                self._brightness = brightness
+                self._next_floors = self._frames + FRAMES_PER_UPKEEP
 
     def _find_camera(self, pixels: np.ndarray) -> None:
         """A frame in which the landmarks are lost keeps the last motion."""
@@ -169,3 +182,8 @@ class AdaptiveTracker:
             background.detail = detail.blended(
                 background.detail, picture, rates, background.gain, factor
             )
+
+
+def _glance(planes: np.ndarray) -> np.ndarray:
+    """Log brightness at a few places."""
+    return np.log(np.abs(planes[1, ::16, ::16]) + texture.DARK)

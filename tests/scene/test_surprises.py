@@ -100,3 +100,11 @@ def test_the_tint_of_the_night_is_not_carried_into_the_day(tmp_path, dawn):
     for frame, share in zip(clip.frames, day, strict=True):
         frame[:] = frame * (0.08 + 0.92 * share) + (1 - share) * np.array((0, 1, 5))
     assert_only_objects_found(applied(tmp_path, clip.film(noise=1)), clip)
+
+
+def test_objects_are_found_by_day_and_between_the_lamps_at_night(tmp_path):
+    clip = Clip(100).add_object(crossing(100, 20, 90))
+    lamps = np.full((120, 160, 1), 0.35, np.float32)
+    lamps[20:110, 10:60], lamps[:50, 100:] = 0.8, 0.55
+    clip.frames[55:] *= lamps * np.array((1, 0.85, 0.5), np.float32)
+    assert_only_objects_found(separate(tmp_path, clip.film(noise=1.5)), clip)
