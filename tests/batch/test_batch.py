@@ -9,7 +9,6 @@ import pytest
 
 from niidmsl_cli.cli.main import run
 from tests.batch.footage import jobs_of, save_clip, save_sequence, summary_of
-from tests.report.conftest import browser, open_page  # noqa: F401
 
 HOSTILE = "=<img src=x onerror=alert(1)> #?%é"
 
@@ -69,7 +68,7 @@ def test_csv_has_a_row_for_each_video_and_mean(data_set):
     assert float(rows[-2]["f_measure"]) == summary_of(out)["mean_of_videos"]["f_measure"]
 
 
-def test_page_keeps_names_as_text_and_links_to_reports(data_set, open_page):  # noqa: F811
+def test_page_keeps_names_as_text_and_links_to_reports(data_set, open_page):
     root, out = data_set
     page = open_page(out / "summary.html")
     assert f"{HOSTILE}/<b>broken" in page.inner_text("#failures")
