@@ -1,7 +1,11 @@
 import os
 import shutil
+import signal
 
 import pytest
+
+# A shell starts background jobs with Ctrl-C ignored, and the programs under test would inherit it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="module")
