@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -36,6 +37,10 @@ PLAYLIST_MARKS = (b"#EXTM3U", b"ffconcat", b"<MPD", b"[playlist]", b"v=0")
 # These decoders patch over damage and flag the frame. Others stay silent unless told to fail.
 CONCEALING_CODECS = frozenset({"h264", "mpeg4", "mpeg2video", "mpeg1video", "h263", "vc1"})
 DECODER_OPTIONS = {"max_pixels": str(MAX_STORED_PIXELS)}
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told to ignore that.
+LENIENT_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 
 
 _log_lock = threading.Lock()
@@ -65,7 +70,7 @@ def _open(path: Path) -> InputContainer:
         f"file:{path}",
         options=DECODER_OPTIONS,
         container_options={"format_whitelist": ",".join(SELF_CONTAINED_FORMATS)},
-        metadata_errors="ignore",
+        **LENIENT_TAGS,
     )
 
 
@@ -102,9 +107,11 @@ def video_stream(container: InputContainer, label: str, threads: int) -> av.Vide
     decodable = [track for track in tracks if track.codec_context is not None]
     if not decodable:
         raise InputError(f"{label}: the video's codec is unknown or its header is damaged")
-    stream = max(decodable, key=lambda track: track.width * track.height)
-    check_stored_size(label, stream.width, stream.height)
+    stream = max(
+        decodable, key=lambda track: track.codec_context.width * track.codec_context.height
+    )
     decoder = stream.codec_context
+    check_stored_size(label, decoder.width, decoder.height)
     strictness = "crccheck" if decoder.name in CONCEALING_CODECS else "crccheck+explode"
     decoder.options = {**DECODER_OPTIONS, "err_detect": strictness}
     decoder.thread_count = threads
@@ -121,7 +128,7 @@ class FrameConverter:
         self._is_yuv = self._layout.startswith("yuv")
         self._range = _colour_range(first)
         self._bits = av.VideoFormat(self._layout).components[0].bits
-        aspect = stream.sample_aspect_ratio or Fraction(1)
+        aspect = Fraction(stream.sample_aspect_ratio or 1)
         if not 1 / 16 <= aspect <= 16:
             aspect = Fraction(1)
         size = (first.height, first.width) if self._transposed else (first.width, first.height)

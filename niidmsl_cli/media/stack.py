@@ -86,7 +86,7 @@ class TiffStack(ImageSequence):
             # Time is left out when it is alone: the other frames may be in other files.
             others = [int(sizes.get("Z", 1)), channels]
             return [int(sizes.get("T", 1)), *others] if max(others) > 1 else []
-        if first.description.startswith('{"shape"'):
+        if first.is_shaped and first.description.startswith("{"):
             shape = [size for size in json.loads(first.description)["shape"] if size > 1]
             return shape[: len(shape) - sum(size > 1 for size in first.shape)]
         return []
@@ -114,6 +114,8 @@ class TiffStack(ImageSequence):
             stored_type = self._file.byteorder + page.dtype.char
             image = self._file.filehandle.read_array(stored_type, math.prod(page.shape))
             image = image.reshape(page.shape)
+        elif max(np.add(page.dataoffsets, page.databytecounts)) > self._file.filehandle.size:
+            raise ValueError("cut short")  # Newer versions of tifffile would pad it with black.
         else:
             image = page.asarray(maxworkers=1)
         if "S" in page.axes:

@@ -14,8 +14,8 @@ from niidmsl_cli.media.limits import check_stored_size
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
-# Failures are reported by the caller, in one line.
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+# Failures are reported by the caller, in one line. OpenCV 4.13 moved the function.
+getattr(cv2.utils, "logging", cv2).setLogLevel(0)
 
 
 def read_image(path: Path) -> np.ndarray:

@@ -17,6 +17,7 @@ from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.address import STANDARD_INPUT, public_address
 from niidmsl_cli.media.decoding import (
     DECODER_OPTIONS,
+    LENIENT_TAGS,
     SELF_CONTAINED_FORMATS,
     UNTIMED_FORMATS,
     FrameConverter,
@@ -106,13 +107,14 @@ class _Receiver(threading.Thread):
             address,
             options=DECODER_OPTIONS,
             container_options=options,
-            metadata_errors="ignore",
             timeout=self._timeout,
+            **LENIENT_TAGS,
         )
-        self._is_endless_reply = address.startswith("http") and not container.size
+        has_size = (container.size or 0) > 0  # An unknown size is None or negative, by version.
+        self._is_endless_reply = address.startswith("http") and not has_size
         self.stream = video_stream(container, self._label, threads=1)
         self.is_timed = container.format.name not in UNTIMED_FORMATS
-        self.is_recording = bool(container.size)
+        self.is_recording = has_size
         period = 1 / float(self.stream.guessed_rate or 25)
         started = time.monotonic()
         for count, packet in enumerate(packets(container, self.stream)):

@@ -30,8 +30,9 @@ class VideoFile(Source):
         self._converter: FrameConverter | None = None
         with open_file(path) as container:
             stream = video_stream(container, self.label, threads)
-            if stream.width and stream.height:
-                scaled_size(self.label, stream.width, stream.height, scale)
+            width, height = stream.codec_context.width, stream.codec_context.height
+            if width and height:
+                scaled_size(self.label, width, height, scale)
             else:
                 check_claimed_size(path)
             self._timeline = timeline = scan(path, container, stream)

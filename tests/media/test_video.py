@@ -54,6 +54,16 @@ def test_raw_stream_reports_the_assumed_rate(tmp_path):
     assert source.numbers.tolist() == list(range(1, 33))
 
 
+def test_tags_need_not_be_utf8(tmp_path):
+    def add_titles(container, stream):
+        container.metadata["title"] = stream.metadata["title"] = "cafe"
+
+    path = clips.write_video(tmp_path / "a.avi", FRAMES[:3], prepare=add_titles)
+    assert path.read_bytes().count(b"cafe") == 2
+    path.write_bytes(path.read_bytes().replace(b"cafe", "café".encode("latin-1")))
+    assert np.array_equal(clips.read_all(path)[1], FRAMES[:3])
+
+
 def add_sound(container):
     sound = container.add_stream("pcm_s16le", 8000, layout="mono")
     frame = av.AudioFrame.from_ndarray(np.zeros((1, 24000), np.int16), layout="mono")
