@@ -5,18 +5,17 @@ import hashlib
 import inspect
 import logging
 import os
-import pickle
+import shutil
 import stat
 import sys
 import tempfile
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, compiler, runtime, serialize
+from numba.core import caching, runtime
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,17 +23,16 @@ log = logging.getLogger(__name__)
 
 # Everything that lets loops vectorise, but not "no NaNs": NaN marks a missing entry.
 FAST_MATH = ("nsz", "arcp", "contract", "afn", "reassoc")
+_PACKAGE = Path(__file__).parent
+_INSTALLED_ROOT = _PACKAGE / "__pycache__"
+_SECONDS_TO_LOCK = 10
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, cache on disk and release the GIL.
-
-    The cache notices edits to the kernel's file and to the files that it imports kernels from,
-    but not to constants imported from elsewhere.
-    """
+    """Compile on first use, release the GIL, and cache until any of our sources changes."""
     options: Any = {"fastmath": set(FAST_MATH), "error_model": "numpy", "no_cfunc_wrapper": True}
     dispatcher: Any = numba.njit(nogil=True, **options)(function)
-    dispatcher._cache = _KernelCache(function)
+    dispatcher._cache = _KernelCache(function) if _cache_folder() else _NoCache()
     return cast(Function, dispatcher)
 
 
@@ -43,27 +41,21 @@ def _announce() -> None:
     log.info("Compiling kernels for this processor. They are cached for later runs.")
 
 
-@cache
-def _source_digest(module: str) -> bytes:
-    """Covers this file, the module's, and those of the kernels and intrinsics that it imports."""
-    modules = {__name__, module}
-    for value in list(vars(sys.modules[module]).values()):
-        if type(value).__module__.startswith("numba.") and hasattr(value, "__wrapped__"):
-            modules.add(value.__wrapped__.__module__)
-    sources = (Path(inspect.getfile(sys.modules[name])).read_bytes() for name in sorted(modules))
-    return hashlib.sha256(b"".join(sources)).digest()
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
 
 
-def _is_private(status: os.stat_result) -> bool:
-    """Whether no other user can have written it. Windows keeps these folders per user."""
+def _is_private(folder: Path) -> bool:
+    """Whether no other user can have written to it. Windows keeps these folders per user."""
+    status = folder.lstat()
     return sys.platform == "win32" or (
         status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
     )
 
 
-def _user_folders() -> Iterator[Path]:
-    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-        yield Path(chosen, "niidmsl")
+def _cache_roots() -> Iterator[Path]:
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    yield Path(chosen, "niidmsl") if chosen else _INSTALLED_ROOT
     with contextlib.suppress(RuntimeError):  # no home folder
         yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "niidmsl")
     with contextlib.suppress(OSError):  # no temporary folder
@@ -72,66 +64,87 @@ def _user_folders() -> Iterator[Path]:
 
 
 @cache
-def _private_folder() -> Path | None:
-    """The first that is ours alone: a cached kernel is code that we run."""
-    for folder in _user_folders():
-        with contextlib.suppress(OSError):
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-            status = folder.lstat()
-            if stat.S_ISDIR(status.st_mode) and _is_private(status) and os.access(folder, os.W_OK):
-                return folder
-    return None
+def _cache_folder() -> Path | None:
+    """A folder for exactly these sources, since Numba watches only a kernel's own file.
 
-
-class _KernelCache(caching.NullCache):
-    """One file per kernel and signature, beside the source or else in a private folder.
-
-    Numba's own cache needs a writable folder at import, fails on a full disk or a damaged file,
-    shares an index between processes without a lock, and before a hit loads the whole compiler and
-    SciPy, which takes longer than a short job.
+    It lies in the first root that is ours alone: a cached kernel is code that we run.
     """
+    install = _digest(map(os.fsencode, (_PACKAGE, sys.prefix)))
+    sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("[!.]*.py")))
+    version = _digest([numba.__version__.encode(), *sources])
+    installed = _INSTALLED_ROOT / f"{install}-{version}"
+    for root in _cache_roots():
+        with contextlib.suppress(OSError):
+            root.mkdir(0o755 if root == _INSTALLED_ROOT else 0o700, parents=True, exist_ok=True)
+            if (root == _INSTALLED_ROOT or _is_private(root)) and os.access(root, os.W_OK):
+                folder = root / installed.name
+                if not folder.exists():
+                    for outdated in set(root.glob(f"{install}-*")) - {folder}:
+                        shutil.rmtree(outdated, ignore_errors=True)
+                    folder.mkdir(exist_ok=True)
+                    for file in installed.glob("*.nb[ic]"):  # compiled into a read-only image
+                        shutil.copyfile(file, folder / file.name)
+                return folder
+    return installed if os.path.isdir(installed) else None  # noqa: PTH112
+
+
+class _Locator:
+    """Tells Numba where a kernel is cached."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._sources = _source_digest(function.__module__)
-        self._beside_source = Path(inspect.getfile(function)).with_name("__pycache__")
+        self._py_file = inspect.getfile(function)
 
-    def _paths(self, signature: Any, codegen: Any) -> Iterator[Path]:
-        key = f"{self._beside_source} {signature} {codegen.magic_tuple()}"
-        key += f" {numba.__version__} {sys.version}"
-        digest = hashlib.sha256(os.fsencode(key)).hexdigest()[:16]
-        name = f"{self._function.__module__}.{self._function.__name__}-{digest}.kernel"
-        if not os.environ.get("NUMBA_CACHE_DIR"):
-            yield self._beside_source / name
-        if folder := _private_folder():
-            yield folder / name
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
+        return cls(function)
 
-    def _seal(self, payload: bytes) -> bytes:
-        return hashlib.sha256(self._sources + payload).digest()
+    def get_cache_path(self) -> str:
+        return str(_cache_folder())
+
+    def ensure_cache_path(self) -> None:
+        Path(self.get_cache_path()).mkdir(exist_ok=True)
+
+    def get_source_stamp(self) -> str:
+        return _digest([Path(self._py_file).read_bytes()])
+
+    def get_disambiguator(self) -> str:
+        place = f"{self._function.__module__}:{self._function.__code__.co_firstlineno}"
+        return _digest([place.encode()])
+
+
+class _LocatedResults(caching.CompileResultCacheImpl):
+    _locator_classes: Any = (_Locator,)
+
+
+class _KernelCache(caching.FunctionCache):
+    """Numba's cache, made to survive damaged files, a full disk and processes that race."""
+
+    _impl_class: Any = _LocatedResults
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        for path in self._paths(sig, target_context.codegen()):
-            with contextlib.suppress(OSError), path.open("rb") as file:
-                trusted = path.parent == self._beside_source or _is_private(os.fstat(file.fileno()))
-                seal, payload = file.read(hashlib.sha256().digest_size), file.read()
-                if trusted and seal == self._seal(payload):
-                    runtime.rtsys.initialize(target_context)
-                    return compiler.CompileResult._rebuild(target_context, *pickle.loads(payload))
+        try:
+            # The public method first loads the whole compiler and SciPy, which adds 0.26 s to a
+            # job. Cached code needs only the runtime.
+            runtime.rtsys.initialize(target_context)
+            if compiled := self._load_overload(sig, target_context):
+                return compiled
+        except Exception:  # unpickling a damaged file can raise anything
+            with contextlib.suppress(OSError):
+                for path in Path(self.cache_path).glob(f"{self._impl.filename_base}.*"):
+                    path.unlink()
         _announce()
         return None
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
-        if cres.library.has_dynamic_globals:  # holds addresses that are valid in this process only
-            return
-        payload = serialize.dumps(cres._reduce())
-        for path in self._paths(sig, cres.codegen):
-            draft = path.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
-            try:
-                path.parent.mkdir(exist_ok=True)
-                draft.touch(0o644)
-                draft.write_bytes(self._seal(payload) + payload)
-                draft.replace(path)
-                return
-            except OSError:
-                with contextlib.suppress(OSError):
-                    draft.unlink()
+    def save_overload(self, sig: Any, data: Any) -> None:
+        from filelock import FileLock
+
+        # Without the lock, two processes can give two signatures the same file.
+        lock = FileLock(Path(self.cache_path, "lock"), _SECONDS_TO_LOCK)
+        with contextlib.suppress(OSError, NotImplementedError), lock:
+            super().save_overload(sig, data)
+
+
+class _NoCache(caching.NullCache):
+    def load_overload(self, sig: Any, target_context: Any) -> None:
+        _announce()

@@ -167,6 +167,6 @@ def test_a_read_only_install_and_home(video, clip, tmp_path, out):
         subprocess.run(["chmod", "-R", "u+w", locked], check=True)
     assert process.returncode == 0, process.stderr
     assert "Compiling kernels" in process.stderr
-    assert any(scratch.rglob("*.kernel"))
+    assert any(scratch.rglob("*.nbc"))
     assert contents(locked) == before
     assert f_measure(read_masks(out / "yard"), clip.truth) > 0.9

@@ -1,46 +1,63 @@
-"""The kernel cache, seen from fresh processes."""
+"""The kernel cache, seen from fresh processes that run a small copy of the package."""
 
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
-CALLEE = """
+from niidmsl_cli import jit
+
+TYPES = """
+from collections import namedtuple
+Rules = namedtuple("Rules", "{fields}")
+GAIN = {gain}
+"""
+KERNELS = """
 from niidmsl_cli.jit import kernel
+from niidmsl_cli.rules import GAIN
 
 @kernel
-def base():
-    return {}
+def total(rules, x):
+    return GAIN * rules.low + x
 """
 PROGRAM = """
 import logging, sys
-from callee import base
-from niidmsl_cli.jit import kernel
-
-@kernel
-def total(x):
-    return base() + x
+from niidmsl_cli.kernels import total
+from niidmsl_cli.rules import Rules
 
 logging.basicConfig(format="%(name)s %(levelname)s")
 logging.getLogger("niidmsl_cli").setLevel(logging.INFO)
-print(total(1), total(0.5), "scipy.linalg" in sys.modules)
+rules = Rules(low=1, high=100)
+print(total(rules, 1), total(rules, 0.5), "scipy.linalg" in sys.modules)
 """
 MESSAGE = "niidmsl_cli.jit INFO\n"
 
 
 @pytest.fixture
-def run(tmp_path):
+def package(tmp_path):
+    package = tmp_path / "niidmsl_cli"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    shutil.copy(jit.__file__, package)
+    (package / "rules.py").write_text(TYPES.format(fields="low high", gain=1))
+    (package / "kernels.py").write_text(KERNELS)
+    return package
+
+
+@pytest.fixture
+def run(tmp_path, package):
     """Runs the program with home and temporary folders of its own."""
-    (tmp_path / "callee.py").write_text(CALLEE.format(1))
     (tmp_path / "program.py").write_text(PROGRAM)
     (tmp_path / "tmp").mkdir()
     environment = {key: value for key, value in os.environ.items() if "CACHE" not in key}
     environment |= {"HOME": str(tmp_path / "home"), "TMPDIR": str(tmp_path / "tmp")}
 
-    def run():
+    def run(variables=(), **options):
+        options["env"] = environment | dict(variables)
         command = [sys.executable, "-B", tmp_path / "program.py"]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+        done = subprocess.run(command, capture_output=True, text=True, check=True, **options)
         return done.stdout.split(), done.stderr
 
     return run
@@ -52,22 +69,40 @@ def block(*paths):
         path.touch()
 
 
-def test_compiles_once_with_one_message_and_again_after_an_edit_or_damage(run, tmp_path):
+def test_compiles_once_with_one_message_and_again_after_damage(run, package):
     assert run()[1] == MESSAGE
+    for pattern in ("*.nbc", "*.nbi"):
+        for cached in package.rglob(pattern):
+            cached.write_bytes(cached.read_bytes()[:50])
+        output, messages = run()
+        assert (output[0], messages) == ("2", MESSAGE)
     assert run() == (["2", "1.5", "False"], "")
 
-    (tmp_path / "callee.py").write_text(CALLEE.format(5))
-    assert run()[0][:2] == ["6", "5.5"]
 
-    for cached in tmp_path.glob("__pycache__/*.kernel"):
-        cached.write_bytes(cached.read_bytes()[:500])
-    output, messages = run()
-    assert (output[0], messages) == ("6", MESSAGE)
+@pytest.mark.parametrize(("fields", "gain", "total"), [("high low", 1, "2"), ("low high", 5, "6")])
+def test_a_type_or_constant_changed_in_another_file_is_noticed(run, package, fields, gain, total):
+    run()
+    (package / "rules.py").write_text(TYPES.format(fields=fields, gain=gain))
+    assert run()[0][0] == total
+    assert len(list(package.rglob("*.nbi"))) == 1  # the outdated code is gone
+
+
+def test_kernels_compiled_into_an_install_serve_a_cache_elsewhere(run, tmp_path):
+    run()
+    assert run({"NUMBA_CACHE_DIR": str(tmp_path / "elsewhere")}) == (["2", "1.5", "False"], "")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX limits")
+def test_runs_on_a_full_disk(run):
+    import resource
+
+    output, _ = run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (64, 64)))
+    assert output[:2] == ["2", "1.5"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions")
-def test_falls_back_on_a_folder_only_while_it_is_private(run, tmp_path):
-    block(tmp_path / "__pycache__", tmp_path / "home")
+def test_falls_back_on_a_folder_only_while_it_is_private(run, tmp_path, package):
+    block(package / "__pycache__", tmp_path / "home")
     assert [run()[1], run()[1]] == [MESSAGE, ""]
     (folder,) = (tmp_path / "tmp").iterdir()
     assert folder.stat().st_mode & 0o777 == 0o700
