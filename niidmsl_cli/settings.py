@@ -77,6 +77,7 @@ class Settings:
     fit_frames: int | None = _setting(None, values.optional(values.whole(2)))
     sensitivity: float = _setting(1.0, values.number(0.01, 100))
     absorb_after: float = _setting(300.0, values.positive_seconds)
+    online: bool = _setting(False, values.flag)
     paper: bool = _setting(False, values.flag)
     noise: str = _setting("hdp", values.choice(NOISE_KINDS))
     iterations: int | None = _setting(None, values.optional(values.whole(1, 100_000)))
@@ -96,6 +97,8 @@ class Settings:
             raise UsageError("--paper needs a number for --rank, such as --rank 3")
         if self.paper and self.background:
             raise UsageError("--paper learns from the footage alone; leave out --background")
+        if self.paper and self.online:
+            raise UsageError("--paper fits all the frames at once; leave out --online")
         start, end = cast(Any, (self.start, self.end))
         if start is not None and type(start) is type(end) and start > end:
             raise UsageError("--start comes after --end")

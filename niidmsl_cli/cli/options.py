@@ -39,7 +39,7 @@ FOOTAGE = _GivenPath(readable=False, allow_dash=True)
 
 SELECTION = ("start", "end", "step", "first_frame", "fps", "scale", "roi")
 SOLVER = ("rank", "noise", "iterations", "seed")
-LEARNING = (*SOLVER, "fit_frames", "paper")
+LEARNING = (*SOLVER, "fit_frames", "online", "paper")
 MASKS = ("sensitivity", "absorb_after")
 EVENTS = ("min_area", "min_duration", "merge_gap")
 VIDEO = ("write", *SELECTION, *MASKS, *LEARNING, *EVENTS, "threads")
@@ -72,6 +72,7 @@ _HELP = {
     ),
     "seed": ("N", "Seed of the solver's random start."),
     "fit_frames": ("N|auto", "How many frames the model is learnt from."),
+    "online": ("", "Use past frames only. Streams always do."),
     "paper": ("", "The published method alone: exact rank, all selected frames, no clean-up."),
     "min_area": ("PIXELS|auto", "The least area of an event or a box; auto is 4 per megapixel."),
     "min_duration": ("TIME", "Leave out shorter events."),
