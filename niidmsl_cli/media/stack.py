@@ -1,7 +1,6 @@
 """TIFF stacks."""
 
 import json
-import logging
 import math
 import re
 import threading
@@ -12,11 +11,9 @@ import tifffile
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.images import ImageSequence
-from niidmsl_cli.media.limits import MAX_STORED_PIXELS, check_stored_size
+from niidmsl_cli.media.limits import check_stored_size
 from niidmsl_cli.media.stills import as_samples
-
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
-logging.getLogger("tifffile").propagate = False
+from niidmsl_cli.media.tiff import decoding_errors, read_page
 
 
 class TiffStack(ImageSequence):
@@ -98,30 +95,7 @@ class TiffStack(ImageSequence):
         return self._file.filehandle.read(size) == bytes(size)
 
     def _image(self, index: int) -> np.ndarray:
-        try:
-            with self._lock:
-                return as_samples(self._decode(index))
-        except Exception as error:
-            raise InputError(f"{self.label}: page {index} is damaged") from error
-
-    def _decode(self, index: int) -> np.ndarray:
-        page = self._file.pages[0 if self._contiguous else self._pages[index]].aspage()
-        if not 0 < page.size <= 4 * MAX_STORED_PIXELS:
-            raise ValueError(f"impossible shape {page.shape}")
-        if self._contiguous:
-            assert page.dtype is not None
-            self._file.filehandle.seek(page.dataoffsets[0] + index * page.nbytes)
-            stored_type = self._file.byteorder + page.dtype.char
-            image = self._file.filehandle.read_array(stored_type, math.prod(page.shape))
-            image = image.reshape(page.shape)
-        elif max(np.add(page.dataoffsets, page.databytecounts)) > self._file.filehandle.size:
-            raise ValueError("cut short")  # Newer versions of tifffile would pad it with black.
-        else:
-            image = page.asarray(maxworkers=1)
-        if "S" in page.axes:
-            image = np.moveaxis(image, page.axes.index("S"), -1)
-        if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
-            return (page.colormap.T >> 8).astype(np.uint8)[image]
-        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and image.dtype.kind in "bu":
-            return ~image
-        return image.reshape(page.imagelength, page.imagewidth, -1)
+        with self._lock, decoding_errors(f"{self.label}, page {index}"):
+            if self._contiguous:
+                return as_samples(read_page(self._file.pages.first, following=index))
+            return as_samples(read_page(self._file.pages[self._pages[index]].aspage()))

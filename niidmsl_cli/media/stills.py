@@ -12,6 +12,7 @@ from niidmsl_cli.errors import InputError, OutputError
 from niidmsl_cli.media.limits import check_stored_size
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 # Failures are reported by the caller, in one line. OpenCV 4.13 moved the function.
@@ -24,6 +25,10 @@ def read_image(path: Path) -> np.ndarray:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+    if data.startswith(TIFF_SIGNATURES):
+        from niidmsl_cli.media.tiff import read_still
+
+        return as_samples(read_still(data, str(path)))
     try:
         check_stored_size(str(path), *_claimed_size(data))
         flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
