@@ -18,7 +18,10 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.format import BT601, RED_AND_BLUE_WEIGHTS, UNSPECIFIED, Format
 from niidmsl_cli.media.frame import Interleaved, Planar, Raster
+from niidmsl_cli.media.hevc import without_messages
 from niidmsl_cli.media.limits import MAX_STORED_PIXELS, check_stored_size
+from niidmsl_cli.media.listing import VIDEO_SUFFIXES
+from niidmsl_cli.media.transport import Part
 
 # Formats whose timestamps FFmpeg makes up.
 UNTIMED_FORMATS = (
@@ -33,7 +36,12 @@ SELF_CONTAINED_FORMATS = (
     *("asf", "ogg", "nut", "mxf", "dv", "gif", "apng", "yuv4mpegpipe", "dhav", "ifv", "hxvs"),
     *("cine", "ser", "rm", "wtv", "swf", "nuv", "wav", "mp3", "flac", "aac"),
 )
-PLAYLIST_MARKS = (b"#EXTM3U", b"ffconcat", b"<MPD", b"[playlist]", b"v=0")
+# A line of a playlist or a concat list: its heading, a URL, or the name of a video.
+PLAYLIST_LINE = re.compile(
+    r"^\W*(EXTM3U|ffconcat|MPD\b|playlist\b|asx\b|v=0|file\s|[a-z]+://)"
+    rf"|({'|'.join(map(re.escape, sorted(VIDEO_SUFFIXES)))})['\"]?\s*$",
+    re.IGNORECASE | re.MULTILINE | re.ASCII,
+)
 # These decoders patch over damage and flag the frame. Others stay silent unless told to fail.
 CONCEALING_CODECS = frozenset({"h264", "mpeg4", "mpeg2video", "mpeg1video", "h263", "vc1"})
 DECODER_OPTIONS = {"max_pixels": str(MAX_STORED_PIXELS)}
@@ -46,28 +54,32 @@ LENIENT_TAGS: dict[str, Any] = (
 _log_lock = threading.Lock()
 
 
-def open_file(path: Path) -> InputContainer:
-    """Open a local file as exactly that, whatever its name and content."""
+def open_file(path: Path, part: Part | None = None) -> InputContainer:
+    """Open a local file, or a part of it, as exactly that, whatever its name and content."""
     try:
-        return _open(path)
+        return _open(path, part)
     except av.FFmpegError as error:
         if isinstance(error, PermissionError | FileNotFoundError):
             raise InputError(f"{path}: cannot be read: {error.strerror}") from error
         check_claimed_size(path)
         with path.open("rb") as file:
             head = file.read(1024)
-        if any(line.startswith(PLAYLIST_MARKS) for line in head.splitlines()):
-            cause = "is a playlist, and a local file never opens others; pass the videos it names"
-        elif head[4:8] == b"ftyp" and not head[8:12].startswith((b"hei", b"avif")):
+        if head[4:8] == b"ftyp" and not head[8:12].startswith((b"hei", b"avif")):
             cause = "is an MP4 file whose index is missing or damaged; was it cut short?"
+        elif b"\0\0" not in head and PLAYLIST_LINE.search(head.decode("latin-1").replace("\0", "")):
+            cause = (
+                "is a playlist or concat list, and a local file never opens others; "
+                "pass the videos it names"
+            )
         else:
             cause = "is not a video, or is damaged at its start"
         raise InputError(f"{path}: {cause}") from error
 
 
-def _open(path: Path) -> InputContainer:
+def _open(path: Path, part: Part | None = None) -> InputContainer:
     return av.open(
-        f"file:{path}",
+        f"subfile,,start,{part.start},end,{part.end},,:file:{path}" if part else f"file:{path}",
+        format="mpegts" if part else None,
         options=DECODER_OPTIONS,
         container_options={"format_whitelist": ",".join(SELF_CONTAINED_FORMATS)},
         **LENIENT_TAGS,
@@ -98,9 +110,12 @@ def logged_errors() -> Iterator[list[tuple[int, str, str]]]:
             av.logging.set_skip_repeated(skipping)
 
 
-def video_stream(container: InputContainer, label: str, threads: int) -> av.VideoStream:
+def video_stream(
+    container: InputContainer, label: str, threads: int, part: Part | None = None
+) -> av.VideoStream:
     """The main video track, with its decoder set up."""
     tracks = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    tracks = [track for track in tracks if part is None or track.id in part.pids]
     if not tracks:
         cause = "has sound but no video" if container.streams.audio else "has no video track"
         raise InputError(f"{label}: {cause}")
@@ -114,6 +129,8 @@ def video_stream(container: InputContainer, label: str, threads: int) -> av.Vide
     check_stored_size(label, decoder.width, decoder.height)
     strictness = "crccheck" if decoder.name in CONCEALING_CODECS else "crccheck+explode"
     decoder.options = {**DECODER_OPTIONS, "err_detect": strictness}
+    if decoder.name == "hevc" and decoder.extradata:
+        decoder.extradata = without_messages(decoder.extradata)
     decoder.thread_count = threads
     decoder.thread_type = "FRAME"
     return stream

@@ -5,7 +5,8 @@ from typing import BinaryIO
 
 import av
 
-TRANSPORT_PACKET_SIZES = (188, 192, 204)
+from niidmsl_cli.media.transport import ends_with_whole_packet
+
 # Holds a whole Ogg page, and the part of an ASF header that states the file's size.
 WINDOW = 2**16
 ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
@@ -29,7 +30,7 @@ def is_cut_short(file: BinaryIO, stream: av.VideoStream, packets: int, packets_e
         case "avi":
             return _riff_end(file) > size
         case "mpegts":
-            return all(size % packet_size for packet_size in TRANSPORT_PACKET_SIZES)
+            return not ends_with_whole_packet(tail)
         case "yuv4mpegpipe" | "dv":
             return packets_end != size
         case "mxf":

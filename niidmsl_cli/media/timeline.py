@@ -1,17 +1,17 @@
 """Where and when every frame of a video file is, found without decoding any."""
 
-from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
 
-from niidmsl_cli.media.decoding import UNTIMED_FORMATS, logged_errors
-from niidmsl_cli.media.endings import is_cut_short
+from niidmsl_cli.media.decoding import UNTIMED_FORMATS
+from niidmsl_cli.media.hevc import hide_packet_messages
+from niidmsl_cli.media.holes import lost_in_gaps
+from niidmsl_cli.media.scan import Scan, stored_packets
 
 # No codec holds back more frames than this, so a larger step back in time is a clock reset.
 MOST_REORDERED = 32
@@ -25,6 +25,8 @@ class Timeline:
     """Packets are in the order they are stored, frames in the order they are shown."""
 
     frame_of_packet: np.ndarray  # NO_FRAME for a packet that is never shown.
+    sizes: np.ndarray  # Of each packet, by which a file that has changed is noticed.
+    part_ends: np.ndarray  # The number of packets up to the end of each part of the file.
     keyframes: np.ndarray  # The packets that decoding can start from.
     times: np.ndarray | None  # Of each frame; None when the file has no usable timestamps.
     rate: Fraction | None
@@ -35,6 +37,11 @@ class Timeline:
     @property
     def frames(self) -> int:
         return int(self.frame_of_packet.max(initial=NO_FRAME)) + 1
+
+    @property
+    def stored(self) -> np.ndarray:
+        """The frames that have a packet, ascending. The others were lost to damage."""
+        return np.sort(self.frame_of_packet[self.frame_of_packet != NO_FRAME])
 
     def packets_needed(self, indices: np.ndarray) -> np.ndarray:
         """Which packets lie between a wanted frame and the keyframe that it depends on."""
@@ -50,50 +57,68 @@ class Timeline:
 
 
 def packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
-    """The packets that hold data. Video for Windows marks a delayed frame with a single byte."""
-    placeholder = 1 if stream.codec_context.name == "mpeg4" else 0
-    return (packet for packet in container.demux(stream) if packet.size > placeholder)
+    """The packets that hold data, ready for the decoder."""
+    decoder = stream.codec_context
+    for packet in stored_packets(container, stream):
+        if decoder.name == "hevc":
+            hide_packet_messages(packet, decoder.extradata)
+        yield packet
 
 
-def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> Timeline:
-    """Read through the file once. Headers are not trusted for the count or the rate."""
-    stamps, decode_stamps, flags = array("d"), array("d"), array("B")
-    is_broken = has_corrupt_packet = False
-    kind, packets_end = container.format.name, 0
-    with logged_errors() as errors:
-        try:
-            for packet in packets(container, stream):
-                decode_stamps.append(np.nan if packet.dts is None else packet.dts)
-                stamps.append(decode_stamps[-1] if packet.pts is None else packet.pts)
-                flags.append(packet.is_keyframe + 2 * packet.is_discard)
-                has_corrupt_packet |= packet.is_corrupt
-                packets_end = (packet.pos or 0) + packet.size
-        except av.FFmpegError:
-            is_broken = True
-    is_broken |= any(level <= av.logging.ERROR and name == kind for level, name, _ in errors)
-    with path.open("rb") as file:
-        is_broken |= is_cut_short(file, stream, len(stamps), packets_end)
-
-    keyframes = np.flatnonzero(np.array(flags) & 1)
+def build_timeline(scans: Sequence[Scan]) -> Timeline:
+    """From the scans of a file's parts. Headers are not trusted for the count or the rate."""
+    first = scans[0]
+    table = np.concatenate([scan.packets for scan in scans])
+    keyframes = np.flatnonzero(table["is_keyframe"])
     start = int(keyframes[0]) if len(keyframes) else 0
-    shown = start + np.flatnonzero(np.array(flags[start:]) < 2)
-    steps = np.diff(np.array(decode_stamps)[shown])
-    jumps = 1 + np.flatnonzero((steps < 0) | (steps > WRAP_AROUND) & (kind in ("mpegts", "mpeg")))
-    ticks = None if kind in UNTIMED_FORMATS else _mend(np.array(stamps)[shown], jumps)
-    frame_of_packet = np.full(len(stamps), NO_FRAME, np.int64)
+    shown = start + np.flatnonzero(~table["is_discard"][start:])
+    steps = np.diff(table["decode_stamp"][shown])
+    may_wrap = first.kind in ("mpegts", "mpeg")
+    jumps = 1 + np.flatnonzero((steps < 0) | (steps > WRAP_AROUND) & may_wrap)
+    ticks = None if first.kind in UNTIMED_FORMATS else _mend(table[shown], jumps)
     order = np.arange(len(shown)) if ticks is None else np.argsort(ticks, kind="stable")
-    frame_of_packet[shown[order]] = np.arange(len(shown))
     # Where a codec reorders frames but the stamps do not, they are the times of decoding.
-    stamps_reorder = kind != "avi" and bool(np.any(np.diff(order) < 0))
-    is_ordered = stamps_reorder or not stream.codec_context.has_b_frames
-    times, rate = None, None
-    if ticks is not None and stream.time_base:
-        times = _spread_repeats(ticks[order] - ticks.min()) * float(stream.time_base)
-        rate = _rate(times, stream)
-    # Where two transport streams were joined, a packet is flagged although nothing is lost.
-    is_joint = kind == "mpegts" and times is not None and longest_gap(times) is None
-    is_broken |= has_corrupt_packet and not is_joint
-    return Timeline(frame_of_packet, keyframes, times, rate, is_ordered, is_broken, start)
+    stamps_reorder = first.kind != "avi" and bool(np.any(np.diff(order) < 0))
+    is_ordered = stamps_reorder or not any(scan.has_b_frames for scan in scans)
+
+    lost_before = table["lost_before"][shown]
+    if len(shown) and lost_before[0]:  # The first keyframe is lost, and what depends on it.
+        lost_before += start
+    times, rate, is_joint = None, None, False
+    if ticks is not None and first.time_base:
+        times = _spread_repeats(ticks[order] - ticks.min()) * float(first.time_base)
+        # Where two transport streams were joined, a packet is flagged although nothing is lost.
+        is_joint = first.kind == "mpegts" and longest_gap(times) is None
+        marks = (table["is_corrupt"] | table["follows_error"])[shown]
+        if marks.any() and first.kind != "avi":
+            reach = np.convolve(marks, np.ones(2 * MOST_REORDERED + 1))[MOST_REORDERED:]
+            lost_before = lost_in_gaps(times, reach[order] > 0)
+    stored = np.arange(len(shown)) + lost_before
+    if times is not None:
+        times = _with_lost_frames(times, stored)
+        rate = _rate(times, first.stated_rates)
+    frame_of_packet = np.full(len(table), NO_FRAME, np.int64)
+    frame_of_packet[shown[order]] = stored
+    has_corrupt_packet = bool(table["is_corrupt"].any())
+    is_broken = any(scan.is_broken for scan in scans) or (has_corrupt_packet and not is_joint)
+    return Timeline(
+        frame_of_packet,
+        table["size"].copy(),
+        np.cumsum([len(scan.packets) for scan in scans]),
+        keyframes,
+        times,
+        rate,
+        is_ordered,
+        is_broken,
+        start,
+    )
+
+
+def _with_lost_frames(times: np.ndarray, stored: np.ndarray) -> np.ndarray:
+    """The times of all frames, from those of the frames numbered `stored`."""
+    frames = np.arange(stored[-1] + 1)
+    lead = np.minimum(frames, stored[0]) * np.median(np.diff(times))
+    return lead + np.interp(frames, stored, times)
 
 
 def longest_gap(times: np.ndarray) -> tuple[float, float] | None:
@@ -104,11 +129,12 @@ def longest_gap(times: np.ndarray) -> tuple[float, float] | None:
     return times[gaps.argmax()], times[gaps.argmax() + 1]
 
 
-def _mend(stamps: np.ndarray, jumps: np.ndarray) -> np.ndarray | None:
+def _mend(table: np.ndarray, jumps: np.ndarray) -> np.ndarray | None:
     """Fill in missing stamps and carry the clock on across resets, as in joined recordings.
 
     `jumps` holds the positions where the decoding clock went back or wrapped around.
     """
+    stamps = table["stamp"]
     known = np.flatnonzero(~np.isnan(stamps))
     distinct = np.unique(stamps[known])
     if len(distinct) < 2:
@@ -119,16 +145,20 @@ def _mend(stamps: np.ndarray, jumps: np.ndarray) -> np.ndarray | None:
     stamps = stamps[last_known] + (positions - last_known) * period
     parts: list[np.ndarray] = []
     end = -np.inf
-    for part in np.split(stamps, [p for p in jumps.tolist() if _is_reset(stamps, p)]):
+    resets = [p for p in jumps.tolist() if _is_reset(stamps, p, table["is_keyframe"][p], period)]
+    for part in np.split(stamps, resets):
         parts.append(part + (end + period - part.min() if parts else 0))
         end = parts[-1].max()
     return np.concatenate(parts)
 
 
-def _is_reset(stamps: np.ndarray, position: int) -> bool:
+def _is_reset(stamps: np.ndarray, position: int, is_keyframe: bool, period: float) -> bool:
     """Whether the jump is more than frames stored out of order can explain."""
     recent = stamps[max(position - MOST_REORDERED, 0) : position]
-    return stamps[position] <= recent.min() or stamps[position] > recent.max() + WRAP_AROUND
+    overlap = recent.max() - stamps[position]
+    # A keyframe is shown after all that is stored before it, so even a short overlap is a joint.
+    is_joint = is_keyframe and 0 < overlap <= MOST_REORDERED * period
+    return is_joint or stamps[position] <= recent.min() or -overlap > WRAP_AROUND
 
 
 def _spread_repeats(ticks: np.ndarray) -> np.ndarray:
@@ -140,10 +170,10 @@ def _spread_repeats(ticks: np.ndarray) -> np.ndarray:
     return np.interp(np.arange(len(ticks)), [*firsts, len(ticks)], [*distinct, end])
 
 
-def _rate(times: np.ndarray, stream: av.VideoStream) -> Fraction:
+def _rate(times: np.ndarray, stated_rates: Sequence[Fraction]) -> Fraction:
     """The mean rate, in the header's exact form (30000/1001) when the two agree."""
     mean = (len(times) - 1) / times[-1]
-    for stated in (stream.guessed_rate, stream.average_rate):
-        if stated and abs(stated / mean - 1) < 0.01 + 2 / max(len(times), 100):
-            return Fraction(stated)
+    for stated in stated_rates:
+        if abs(stated / mean - 1) < 0.01 + 2 / max(len(times), 100):
+            return stated
     return Fraction(mean).limit_denominator(1001) or Fraction(1, 1001)

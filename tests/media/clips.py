@@ -31,10 +31,10 @@ def block_masks(count=24, width=64, height=48):
 
 def write_video(
     path, frames, codec="ffv1", pix_fmt="bgr0", *, rate=25, times=None, options=None,
-    container=None, given_as="rgb24", prepare=None, **encoder_settings,
+    container=None, muxer=None, given_as="rgb24", prepare=None, **encoder_settings,
 ):  # fmt: skip
     """`prepare(container, stream)` runs before the first frame."""
-    with av.open(f"file:{path}", "w", container) as output:
+    with av.open(f"file:{path}", "w", container, container_options=muxer or {}) as output:
         stream = output.add_stream(codec, rate, options or {})
         stream.height, stream.width = frames[0].shape[:2]
         stream.pix_fmt = pix_fmt
@@ -75,6 +75,11 @@ def remux(path, target, count=None):
                 packet.stream = track
                 new.mux(packet)
     return target
+
+
+def packet_spans(path):
+    with av.open(path) as container:
+        return [(packet.pos, packet.size) for packet in container.demux(video=0) if packet.size]
 
 
 def write_folder(folder, frames, pattern="in{:06d}.png", numbers=None):

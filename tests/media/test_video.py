@@ -110,19 +110,17 @@ def test_any_name_is_a_plain_file(tmp_path, monkeypatch, name):
     assert source.name == name.removesuffix(".mkv")
 
 
-def packet_spans(path):
-    with av.open(path) as container:
-        return [(packet.pos, packet.size) for packet in container.demux() if packet.size]
-
-
 @pytest.mark.parametrize("inside_a_frame", [True, False])
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi", "a.ts"])
 def test_cut_file_gives_its_readable_frames(tmp_path, name, inside_a_frame):
     path = clips.write_h264(tmp_path / name, FRAMES, x264="bframes=0")
     if name == "a.mp4":
         path = clips.remux(path, tmp_path / "index first.mp4")
-    start, size = packet_spans(path)[19]
-    path.write_bytes(path.read_bytes()[: start + (size // 2 if inside_a_frame else size)])
+    start, size = clips.packet_spans(path)[19]
+    end = start + (size // 2 if inside_a_frame else size)
+    if name == "a.ts" and end % 188 == 0:  # A cut between its packets leaves no trace.
+        end += 1
+    path.write_bytes(path.read_bytes()[:end])
     source, pixels = clips.read_all(path)
     assert 19 <= len(pixels) <= 20
     assert clips.error(pixels[:19], FRAMES[:19]) < 3
@@ -166,7 +164,7 @@ def test_damage_in_the_middle_is_named_and_later_frames_keep_their_numbers(
 ):
     path = clips.write_video(tmp_path / name, FRAMES, codec, pix_fmt, options=options)
     _, intact = clips.read_all(path)
-    start, size = packet_spans(path)[8]
+    start, size = clips.packet_spans(path)[8]
     data = bytearray(path.read_bytes())
     data[start + size // 2 : start + size - 8] = bytes(size - 8 - size // 2)
     path.write_bytes(data)
@@ -180,7 +178,7 @@ def test_damage_in_the_middle_is_named_and_later_frames_keep_their_numbers(
 def test_hole_that_the_demuxer_only_logs_is_reported(tmp_path):
     frames = clips.scene(100, 32, 24)
     path = clips.write_video(tmp_path / "a.mkv", frames, rate=5, options={"g": "1"})
-    start, _ = packet_spans(path)[30]
+    start, _ = clips.packet_spans(path)[30]
     data = bytearray(path.read_bytes())
     data[start - 8 : start + 100] = bytes(108)
     path.write_bytes(data)
@@ -207,7 +205,7 @@ def test_size_change_is_rescaled_and_time_runs_on(tmp_path, suffix):
 
 def test_one_damaged_timestamp_costs_one_frame_at_most(tmp_path):
     path = clips.write_h264(tmp_path / "a.flv", FRAMES)
-    start, _ = packet_spans(path)[8]
+    start, _ = clips.packet_spans(path)[8]
     data = bytearray(path.read_bytes())
     data[start + 14] += 2  # The tag's offset to the time of showing grows by 512 ms.
     path.write_bytes(data)
@@ -217,7 +215,7 @@ def test_one_damaged_timestamp_costs_one_frame_at_most(tmp_path):
 
 def test_recording_that_starts_between_keyframes(tmp_path):
     path = clips.write_h264(tmp_path / "a.ts", FRAMES, x264="keyint=8:bframes=0:scenecut=0")
-    spans, data = packet_spans(path), path.read_bytes()
+    spans, data = clips.packet_spans(path), path.read_bytes()
     path.write_bytes(data[: spans[0][0]] + data[spans[3][0] :])
     source, pixels = clips.read_all(path)
     assert clips.error(pixels, FRAMES[8:]) < 3
@@ -287,12 +285,17 @@ def test_unusable_file_gets_one_line_with_its_name_and_the_cause(tmp_path, name)
     "text",
     [
         "ffconcat version 1.0\nfile other.ts\n",
+        "file 'other.ts'\nfile 'other.ts'\n",
+        "\ufeff# Monday\r\nfile other\r\nduration 2\r\n",
+        "other.ts\r\n",
+        "rtsp://127.0.0.1/live\n",
         "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\nother.ts\n#EXT-X-ENDLIST\n",
     ],
 )
-def test_playlist_is_refused(tmp_path, name, text):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_playlist_is_refused(tmp_path, name, text, encoding):
     clips.write_h264(tmp_path / "other.ts", FRAMES)
-    (tmp_path / name).write_text(text)
+    (tmp_path / name).write_text(text, encoding)
     with pytest.raises(InputError, match="is a playlist"):
         open_source(tmp_path / name)
 
