@@ -1,6 +1,5 @@
 """Every setting, its default and its valid range."""
 
-import os
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -9,7 +8,9 @@ from pathlib import Path
 from typing import Any, cast
 
 from niidmsl_cli import values
+from niidmsl_cli.address import public_address
 from niidmsl_cli.errors import UsageError
+from niidmsl_cli.resources import available_cores
 
 MAX_RANK = 100
 MAX_CAMERAS = 64
@@ -31,12 +32,6 @@ OUTPUTS = (
 )
 _OUTPUT_GROUPS = {"default": DEFAULT_OUTPUTS, "all": OUTPUTS, "none": ()}
 _PATH_SETTINGS = ("roi", "background")
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _outputs(value: Any) -> tuple[str, ...]:
@@ -164,7 +159,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 def _shown(value: Any) -> str:
     if isinstance(value, list | tuple):
         return " ".join(map(_shown, value))
-    return "(an array)" if getattr(value, "ndim", 0) else str(value) or "''"
+    return "(an array)" if getattr(value, "ndim", 0) else public_address(str(value)) or "''"
 
 
 def _plain(value: Any) -> Any:

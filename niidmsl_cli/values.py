@@ -13,6 +13,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+from niidmsl_cli.address import public_address, resembles_url
+
 Value = TypeVar("Value")
 
 _SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
@@ -93,13 +95,16 @@ def flag(value: Any) -> bool:
 def path(value: Any) -> Path:
     if not isinstance(value, str | PathLike) or value == "" or "\0" in str(value):
         raise ValueError("expected a path")
+    if resembles_url(str(value)):
+        raise ValueError(f"expected a file or folder, not a URL ({public_address(str(value))})")
     return Path(value)
 
 
 def choice(known: Collection[str]) -> Callable[[Any], str]:
     def parse(value: Any) -> str:
         if not isinstance(value, str) or value not in known:
-            raise ValueError(f"'{value}' is not known; {did_you_mean(str(value), known)}")
+            shown = public_address(str(value))
+            raise ValueError(f"'{shown}' is not known; {did_you_mean(shown, known)}")
         return value
 
     return parse

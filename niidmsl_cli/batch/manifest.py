@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from niidmsl_cli import values
+from niidmsl_cli.address import public_address, resembles_url
 from niidmsl_cli.batch.discovery import truth_beside
 from niidmsl_cli.batch.task import Entry
 from niidmsl_cli.errors import UsageError
@@ -78,6 +79,8 @@ def _truths_beside(inputs: tuple[Path, ...]) -> tuple[Path, ...]:
 
 def _folder_name(table: dict[str, Any], key: str, default: str) -> str:
     name = str(table.get(key, default))
-    if not name or name.startswith(".") or set(name) & set("/\\\0"):
-        raise UsageError(f"{key} '{name}' must be a folder's name, with no slash or leading dot")
+    if not name or name.startswith(".") or set(name) & set("/\\\0") or resembles_url(name):
+        raise UsageError(
+            f"{key} '{public_address(name)}' must be a folder's name, with no slash or leading dot"
+        )
     return name

@@ -16,7 +16,10 @@ from niidmsl_cli.batch.task import Outcome, Task
 from niidmsl_cli.errors import OutputError
 from niidmsl_cli.pipeline.staging import OutputFolder
 from niidmsl_cli.progress import Progress, silent
-from niidmsl_cli.settings import available_cores
+from niidmsl_cli.resources import available_cores, memory_limit
+
+# Bytes that a job is taken to need, when choosing how many to run at once.
+JOB_MEMORY = 1e9
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +43,8 @@ def run_batch(
         _refuse_to_replace(out, tasks)
     outcomes = {task.name: found for task in tasks if (found := ledger.earlier_outcome(task))}
     pending = [task for task in tasks if task.name not in outcomes]
-    jobs, threads = share_cores(available_cores(), len(pending), jobs, chosen.get("threads"))
+    at_once = len(pending) if jobs else int(min(len(pending), memory_limit() / JOB_MEMORY))
+    jobs, threads = share_cores(available_cores(), at_once, jobs, chosen.get("threads"))
     with ExitStack() as stack:
         if scheduler:
             client = stack.enter_context(cluster.connect(scheduler))

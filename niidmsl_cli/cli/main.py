@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import glob
 import importlib
 import os
 import signal
@@ -12,10 +13,12 @@ from pathlib import Path
 import click
 
 from niidmsl_cli import errors, values
+from niidmsl_cli.address import public_address, resembles_url
 from niidmsl_cli.cli.console import ExitCode, say
 
 # Each is a module of this package with a `command`, imported only when it is needed.
 COMMANDS = ("bgsub", "rgb", "apply", "eval", "batch", "fit", "completion")
+_SHELL_LEAVES_WILDCARDS = sys.platform == "win32"
 
 
 class _LazyGroup(click.Group):
@@ -38,6 +41,8 @@ def program() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit code."""
+    if _SHELL_LEAVES_WILDCARDS:
+        arguments = _expand_wildcards(arguments)
     try:
         return int(program.main(arguments, "niidmsl", standalone_mode=False) or ExitCode.DONE)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -62,12 +67,24 @@ def run(arguments: Sequence[str]) -> int:
 
 def _without_secrets(message: str, arguments: Sequence[str]) -> str:
     """A URL given in the wrong place is quoted in the error, as it was or as a path."""
-    for url in (argument for argument in arguments if "://" in argument):
-        from niidmsl_cli.media import public_address
-
+    given = (word.partition("=")[2] if word.startswith("--") else word for word in arguments)
+    for url in filter(resembles_url, given):
         for quoted in (url, repr(url)[1:-1], str(Path(url))):
             message = message.replace(quoted, public_address(url))
     return message
+
+
+def _expand_wildcards(arguments: Sequence[str]) -> list[str]:
+    """Do for `*` and `?` what Windows shells leave to programs.
+
+    Click's own expansion is unsorted, and spoils names and URLs that hold `[]`, `%` or `$`.
+    """
+    expanded = []
+    for argument in arguments:
+        is_pattern = set(argument) & set("*?") and not resembles_url(argument)
+        matches = glob.glob(argument.replace("[", "[[]")) if is_pattern else []  # noqa: PTH207
+        expanded += sorted(matches) or [argument]
+    return expanded
 
 
 def main() -> None:

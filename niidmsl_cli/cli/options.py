@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from niidmsl_cli import values
+from niidmsl_cli.address import is_stream, public_address, resembles_url
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.settings import (
     MAX_THREADS,
@@ -24,11 +25,15 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 class _GivenPath(click.Path):
-    """Refuses an unset shell variable, which would pass for the working directory."""
+    """Refuses an unset shell variable, which would pass for the working directory, and a URL
+    that would pass for a path and so be shown whole."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if value == "":
             self.fail("the name is empty", param, ctx)
+        if resembles_url(str(value)) and not (self.allow_dash and is_stream(value)):
+            wanted = "a path, or a URL with :// after its scheme" if self.allow_dash else "a path"
+            self.fail(f"expected {wanted}; got an address of {public_address(str(value))}", param)
         return super().convert(value, param, ctx)
 
 
@@ -77,7 +82,7 @@ _HELP = {
     "min_area": ("PIXELS|auto", "The least area of an event or a box; auto is 4 per megapixel."),
     "min_duration": ("TIME", "Leave out shorter events."),
     "merge_gap": ("TIME", "Join events separated by no more than this."),
-    "threads": ("N", "Threads to use.  [default: one per core]"),
+    "threads": ("N", "Threads to use.  [default: one per available core]"),
 }
 _CHOICES = {"noise": NOISE_KINDS, "write": (*OUTPUTS, "default", "all", "none")}
 _CONFIG_KEY = "niidmsl.config"

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from niidmsl_cli.address import is_stream
 from niidmsl_cli.cli.console import ExitCode, console, print_json, printable
 from niidmsl_cli.cli.options import PATH, settings_from
 from niidmsl_cli.pipeline.job import JOB_FILES, Job, JobResult
@@ -23,7 +24,6 @@ def separate(
     footage: tuple[str, ...], options: Mapping[str, Any], model: Path | None = None, **fixed: Any
 ) -> ExitCode:
     settings = settings_from(options, **fixed)
-    from niidmsl_cli.media import is_stream
     from niidmsl_cli.pipeline.run import run_job
 
     inputs = tuple(given if is_stream(given) else Path(given) for given in footage)

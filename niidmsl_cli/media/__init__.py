@@ -1,6 +1,6 @@
 """Footage in and pictures out: sources, frame selection, camera alignment and writers."""
 
-from niidmsl_cli.media.address import is_stream, public_address
+from niidmsl_cli.address import is_stream, public_address
 from niidmsl_cli.media.format import Format, Picture
 from niidmsl_cli.media.frame import Frame
 from niidmsl_cli.media.mask_writers import MaskVideoWriter, write_mask

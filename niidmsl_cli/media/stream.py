@@ -13,8 +13,8 @@ from itertools import chain
 
 import av
 
+from niidmsl_cli.address import STANDARD_INPUT, public_address
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media.address import STANDARD_INPUT, public_address
 from niidmsl_cli.media.decoding import (
     DECODER_OPTIONS,
     LENIENT_TAGS,

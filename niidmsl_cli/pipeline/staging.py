@@ -9,13 +9,13 @@ import json
 import os
 import posixpath
 import shutil
-import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import TracebackType
-from typing import IO
+
+from filelock import BaseFileLock, FileLock, Timeout
 
 from niidmsl_cli.errors import OutputError
 from niidmsl_cli.pipeline.interrupts import interrupts_held
@@ -94,11 +94,15 @@ class OutputFolder:
             if not parent.exists():
                 cleanup.callback(_remove_if_empty, parent)
         self._stage.mkdir(parents=True, exist_ok=True)
-        lock = cleanup.enter_context((self._stage / "lock").open("w"))
-        if not _try_lock(lock):
-            raise OutputError(f"{self.out}: another run is writing to this folder")
-        cleanup.callback(shutil.rmtree, self._stage, ignore_errors=True)
-        cleanup.callback(lock.close)  # some file systems cannot remove an open file
+        # The system frees the lock when its holder dies.
+        lock = FileLock(self._stage / "lock", timeout=0, thread_local=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise OutputError(f"{self.out}: another run is writing to this folder") from None
+        except (OSError, NotImplementedError):
+            pass  # a network file system without locks
+        cleanup.callback(_remove_stage, self._stage, lock)
         shutil.rmtree(self.path, ignore_errors=True)
         self.path.mkdir()
 
@@ -220,13 +224,12 @@ def _remove_if_empty(folder: Path) -> None:
         folder.rmdir()
 
 
-def _try_lock(file: IO[str]) -> bool:
-    """False if another run holds the lock. The system frees it when its holder dies."""
-    if sys.platform != "win32":
-        import fcntl
-
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:  # other errors mean a network file system without locks
-            return not isinstance(error, BlockingIOError)
-    return True
+def _remove_stage(stage: Path, lock: BaseFileLock) -> None:
+    """Under the lock as far as possible, so that the next run's files are never touched."""
+    shutil.rmtree(stage, ignore_errors=True)
+    is_left = os.path.lexists(lock.lock_file)  # Windows cannot remove an open file
+    lock.release()
+    if is_left:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+    _remove_if_empty(stage)

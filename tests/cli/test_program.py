@@ -115,3 +115,13 @@ def test_bash_completes(tmp_path, words, offered):
         subprocess.check_output(["bash", "-c", script], env=environment, text=True).split()
         == offered
     )
+
+
+def test_wildcards_are_expanded_where_the_shell_leaves_them(tmp_path, monkeypatch):
+    monkeypatch.setattr("niidmsl_cli.cli.main._SHELL_LEAVES_WILDCARDS", True, raising=False)
+    (tmp_path / "[day]").mkdir()
+    for name in ("cam2", "cam1", "gate"):
+        write_video(tmp_path / "[day]" / f"{name}.mkv", walker(20).film())
+    options = ("-o", tmp_path / "out", "--write", "none")
+    assert niidmsl("bgsub", "--views", tmp_path / "[day]" / "cam*.mkv", *options) == 0
+    assert [one["name"] for one in read_report(tmp_path / "out")["cameras"]] == ["cam1", "cam2"]

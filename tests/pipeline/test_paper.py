@@ -54,7 +54,7 @@ def test_noise_alone_is_not_foreground(video, out):
 
 
 def test_a_fit_too_large_for_memory_is_refused(video, out, capsys, monkeypatch):
-    monkeypatch.setattr(memory, "_memory_limit", lambda: 1e7)
+    monkeypatch.setattr(memory, "memory_limit", lambda: 1e7)
     assert niidmsl("rgb", video, "--paper", "--rank", 1, "-o", out) == 1
     assert "--fit-frames" in only_error(capsys)
     assert not out.exists()
