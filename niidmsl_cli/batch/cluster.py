@@ -1,11 +1,16 @@
 """Run tasks on a Dask distributed cluster that shares our file system."""
 
 import logging
+import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from niidmsl_cli.batch import ledger
+from niidmsl_cli.batch.stalls import SECONDS_BETWEEN_CHECKS, StallTimer, on_advance
 from niidmsl_cli.batch.task import Outcome, Task
 from niidmsl_cli.batch.worker import run_task
 from niidmsl_cli.errors import NiidmslError, UsageError
@@ -33,21 +38,45 @@ def connect(address: str) -> Iterator[Any]:
 
 
 def run_on_cluster(
-    tasks: Sequence[Task], client: Any
+    tasks: Sequence[Task], client: Any, stall_timeout: float
 ) -> Generator[tuple[Task, Outcome], None, None]:
     """Yield each task with its outcome as it ends. Dask reruns the jobs of a lost worker."""
     from distributed import KilledWorker, as_completed
 
-    futures = dict(zip(client.map(run_task, tasks, pure=False), tasks, strict=True))
+    run = partial(_run_watched, stall_timeout=stall_timeout)
+    futures = dict(zip(client.map(run, tasks, pure=False), tasks, strict=True))
     suspects = []
     for future in as_completed(futures, loop=client.loop):
+        task = futures.pop(future)
         if future.status == "error" and isinstance(future.exception(), KilledWorker):
-            suspects.append(futures[future])
+            suspects.append(task)
         else:
-            yield futures[future], _outcome(future)
+            yield task, _outcome(future)
     # Dask also blames the jobs that merely waited on the workers that another job killed.
     for task in suspects:
-        yield task, _outcome(client.submit(run_task, task, pure=False))
+        yield task, _outcome(client.submit(run, task, pure=False))
+
+
+def _run_watched(task: Task, stall_timeout: float) -> Outcome:
+    """Run a job on a thread that can be left behind, since the worker is not ours to kill."""
+    if earlier := ledger.earlier_outcome(task):  # its worker was lost before it could answer
+        return replace(earlier, skipped=False)
+    timer, abandoned = StallTimer(stall_timeout), threading.Event()
+    outcomes: list[Outcome] = []
+
+    def advance() -> None:
+        if abandoned.is_set():
+            raise NiidmslError("the job was given up")
+        timer.reset()
+
+    job = threading.Thread(
+        target=lambda: outcomes.append(run_task(task, on_advance(advance))), daemon=True
+    )
+    job.start()
+    while job.is_alive() and not timer.has_expired():
+        job.join(SECONDS_BETWEEN_CHECKS)
+    abandoned.set()
+    return outcomes[0] if outcomes else timer.failure()
 
 
 def _outcome(future: Any) -> Outcome:
@@ -63,3 +92,5 @@ def _outcome(future: Any) -> Outcome:
         return Outcome.failure("every worker that took it died; see the workers' logs")
     except Exception as error:
         return Outcome.failure(f"the cluster could not run it: {type(error).__name__}: {error}")
+    finally:
+        future.release()  # or Dask would run the job again if it lost the worker with the result

@@ -1,4 +1,4 @@
-"""Run tasks on long-lived local processes, replacing any that dies.
+"""Run tasks on long-lived local processes, replacing any that dies or hangs.
 
 `ProcessPoolExecutor` will not do: when one of its workers dies, every pending job fails.
 """
@@ -15,6 +15,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 
+from niidmsl_cli.batch.stalls import SECONDS_BETWEEN_CHECKS, StallTimer, on_advance
 from niidmsl_cli.batch.task import Outcome, Task
 from niidmsl_cli.batch.worker import run_task
 
@@ -22,7 +23,9 @@ from niidmsl_cli.batch.worker import run_task
 _SECONDS_TO_STOP = 3
 
 
-def run_locally(tasks: Sequence[Task], jobs: int) -> Generator[tuple[Task, Outcome], None, None]:
+def run_locally(
+    tasks: Sequence[Task], jobs: int, stall_timeout: float
+) -> Generator[tuple[Task, Outcome], None, None]:
     """Yield each task with its outcome as it ends. Closing the generator stops the workers."""
     waiting = deque(tasks)
     workers: list[_Worker] = []
@@ -30,22 +33,27 @@ def run_locally(tasks: Sequence[Task], jobs: int) -> Generator[tuple[Task, Outco
         while waiting or workers:
             while waiting and len(workers) < jobs:
                 with _ctrl_c_deferred():
-                    workers.append(_Worker(waiting.popleft()))
-            ready = wait([worker.connection for worker in workers])
-            worker = next(worker for worker in workers if worker.connection in ready)
-            finished = worker.task, worker.outcome()
-            if waiting and worker.process.is_alive():
-                worker.assign(waiting.popleft())
-            else:
-                _stop([worker])
-                workers.remove(worker)
-            yield finished
+                    workers.append(_Worker(waiting.popleft(), stall_timeout))
+            ready = wait([worker.connection for worker in workers], SECONDS_BETWEEN_CHECKS)
+            for worker in list(workers):
+                task = worker.task
+                outcome = worker.receive() if worker.connection in ready else worker.check()
+                if outcome is None:
+                    continue
+                if waiting and worker.is_usable:
+                    worker.assign(waiting.popleft())
+                else:
+                    _stop([worker])
+                    workers.remove(worker)
+                yield task, outcome
     finally:
         _stop(workers)
 
 
 class _Worker:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, stall_timeout: float) -> None:
+        self.is_usable = True
+        self._timer = StallTimer(stall_timeout)
         # Forking would copy the locks of the libraries' threads in whatever state they are.
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
@@ -56,14 +64,23 @@ class _Worker:
 
     def assign(self, task: Task) -> None:
         self.task = task
-        with suppress(OSError):  # `outcome` reports a dead worker
+        self._timer.reset()
+        with suppress(OSError):  # `receive` reports a dead worker
             self.connection.send(task)
 
-    def outcome(self) -> Outcome:
+    def check(self) -> Outcome | None:
+        """A failure, if the worker has been silent for too long."""
+        self.is_usable = not self._timer.has_expired()
+        return None if self.is_usable else self._timer.failure()
+
+    def receive(self) -> Outcome | None:
+        """The job's outcome, or None if it has only advanced."""
+        self._timer.reset()
         try:
             return self.connection.recv()
         except (EOFError, OSError):
             self.process.join()
+        self.is_usable = False
         code = self.process.exitcode or 0
         cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
         return Outcome.failure(f"its process died ({cause}); if memory ran out, try fewer --jobs")
@@ -77,7 +94,7 @@ def _stop(workers: list[_Worker]) -> None:
     for worker in workers:
         worker.process.join(max(0, deadline - time.monotonic()))
         worker.process.kill()
-        worker.process.join()
+        worker.process.join(_SECONDS_TO_STOP)  # a dead network disk can outlast even a kill
 
 
 @contextmanager
@@ -101,7 +118,8 @@ def _serve(connection: Connection) -> None:
     try:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         while True:
-            connection.send(run_task(connection.recv()))
+            progress = on_advance(lambda: connection.send(None))
+            connection.send(run_task(connection.recv(), progress))
     except (EOFError, ConnectionError, KeyboardInterrupt):
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         os._exit(0)  # unloading the numeric libraries takes longer than a small job

@@ -11,6 +11,7 @@ from typing import Any
 from niidmsl_cli.batch import cluster, export, ledger
 from niidmsl_cli.batch.local import run_locally
 from niidmsl_cli.batch.plan import plan
+from niidmsl_cli.batch.stalls import STALL_TIMEOUT
 from niidmsl_cli.batch.summary import SUMMARY_FILES, summarise, write_summaries
 from niidmsl_cli.batch.task import Outcome, Task
 from niidmsl_cli.errors import OutputError
@@ -31,6 +32,7 @@ def run_batch(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
+    stall_timeout: float = STALL_TIMEOUT,
     overwrite: bool = False,
     export_cdnet: bool = False,
     progress: Progress = silent,
@@ -48,9 +50,10 @@ def run_batch(
     with ExitStack() as stack:
         if scheduler:
             client = stack.enter_context(cluster.connect(scheduler))
-            ended = cluster.run_on_cluster(_with_threads(pending, chosen.get("threads", 1)), client)
+            remote = _with_threads(pending, chosen.get("threads", 1))
+            ended = cluster.run_on_cluster(remote, client, stall_timeout)
         else:
-            ended = run_locally(_with_threads(pending, threads), jobs)
+            ended = run_locally(_with_threads(pending, threads), jobs, stall_timeout)
         inputs = (path for task in tasks for path in task.job.input_paths())
         folder = stack.enter_context(OutputFolder(out, overwrite=True, inputs=inputs))
         folder.expect(SUMMARY_FILES)

@@ -8,9 +8,10 @@ from niidmsl_cli.batch import ledger
 from niidmsl_cli.batch.task import Outcome, Task
 from niidmsl_cli.errors import NiidmslError
 from niidmsl_cli.pipeline.run import run_job
+from niidmsl_cli.progress import Progress
 
 
-def run_task(task: Task) -> Outcome:
+def run_task(task: Task, progress: Progress) -> Outcome:
     """Run one job. Whatever goes wrong is returned, so that the other jobs go on."""
     host = socket.gethostname()
     if not (task.batch_folder / ledger.LEDGER).is_dir():
@@ -19,7 +20,7 @@ def run_task(task: Task) -> Outcome:
         )
     started = time.perf_counter()
     try:
-        result = run_job(task.job)
+        result = run_job(task.job, progress)
         outcome = Outcome(
             "partial" if result.partial else "done",
             warnings=result.report["warnings"],

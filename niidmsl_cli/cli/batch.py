@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from niidmsl_cli import values
+from niidmsl_cli.batch.stalls import STALL_TIMEOUT
 from niidmsl_cli.cli.console import ExitCode, console, print_json, printable
 from niidmsl_cli.cli.options import (
     PATH,
@@ -27,9 +29,16 @@ from niidmsl_cli.settings import MAX_THREADS
     "--jobs",
     type=click.IntRange(1, MAX_THREADS),
     metavar="N",
-    help="Local processes, which share the cores.  [default: one per core]",
+    help="Local processes, which share the cores.  [default: one per core and GB of memory]",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")
+@click.option(
+    "--stall-timeout",
+    type=values.positive_seconds,
+    default=STALL_TIMEOUT,
+    metavar="TIME",
+    help=f"Fail a job that makes no progress for this long.  [default: {STALL_TIMEOUT / 60:g}m]",
+)
 @click.option(
     "--export-cdnet", is_flag=True, help="Also write results/<category>/<video>/bin000001.png."
 )
@@ -41,6 +50,7 @@ def command(
     overwrite: bool,
     jobs: int | None,
     scheduler: str | None,
+    stall_timeout: float,
     export_cdnet: bool,
     as_json: bool,
     quiet: bool,
@@ -66,6 +76,7 @@ def command(
             chosen,
             jobs=jobs,
             scheduler=scheduler,
+            stall_timeout=stall_timeout,
             overwrite=overwrite,
             export_cdnet=export_cdnet,
             progress=progress,

@@ -173,6 +173,7 @@ def _load_config(context: click.Context, parameter: click.Parameter, path: Path 
         "overwrite": values.flag,
         "jobs": values.whole(1, MAX_THREADS),
         "scheduler": str,
+        "stall_timeout": values.positive_seconds,
         "export_cdnet": values.flag,
     }
     if "views" in table:

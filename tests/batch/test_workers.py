@@ -6,10 +6,12 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from niidmsl_cli.batch import stalls
 from niidmsl_cli.cli.main import run
 from tests.batch.footage import PROGRAM, busy_process, jobs_of, save_clip, wait_for
 
@@ -84,25 +86,74 @@ def test_a_stopped_batch_leaves_no_worker_and_resumes(clips, tmp_path, how):
     assert (jobs["clips/a"]["skipped"], jobs["clips/d"]["skipped"]) == (True, False)
 
 
-def test_a_cluster_that_loses_a_worker_matches_a_local_run(clips, tmp_path):
-    local, remote, contact = (tmp_path / name for name in ("local", "remote", "scheduler.json"))
-    assert run(batch_arguments(clips, local)) == 0
-
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler's address, and a function that starts a worker for it."""
+    contact = tmp_path / "scheduler.json"
     with ExitStack() as stack:
         scheduler = [*DASK, "scheduler", *LOOPBACK, "--port", "0", "--scheduler-file", contact]
         stack.enter_context(started(scheduler, cwd=tmp_path))
         text = wait_for(lambda: contact.exists() and contact.read_text())
         address = json.loads(text)["address"]
         worker = [*DASK, "worker", address, *LOOPBACK, "--nthreads", "1", "--no-nanny"]
-        workers = [stack.enter_context(started(worker, cwd=tmp_path)) for _ in range(2)]
-        command = [*PROGRAM, *batch_arguments(clips.name, remote), "--scheduler", address]
-        batch = stack.enter_context(started(command, cwd=clips.parent))
-        victim = wait_for(lambda: busy_process(workers, "b"))
+        yield address, lambda: stack.enter_context(started(worker, cwd=tmp_path))
+
+
+@pytest.mark.parametrize("where", ["local", "cluster"])
+def test_a_hung_job_fails_and_the_rest_go_on(clips, tmp_path, request, where):
+    assert run(batch_arguments(clips / "a.mkv", tmp_path / "compiled")) == 0
+    os.mkfifo(tmp_path / "silent.json")  # reading it never ends, as on a dead network disk
+    job = f'[[job]]\ninput = "{clips}/a.mkv"\n'
+    (tmp_path / "jobs.toml").write_text(f'{job}roi = "silent.json"\n{job}')
+    options = ["-j", "1"]
+    if where == "cluster":
+        address, add_worker = request.getfixturevalue("cluster")
+        add_worker()
+        options = ["--scheduler", address]
+    arguments = batch_arguments(tmp_path / "jobs.toml", tmp_path / "out")
+    assert run([*arguments, *options, "--stall-timeout", "10s"]) == 3
+    hung, sound = jobs_of(tmp_path / "out").values()
+    assert hung["error"] == "it made no progress for 10 s (--stall-timeout)"
+    assert sound["status"] == "done"
+
+
+def test_only_a_job_that_advances_holds_off_the_timeout(monkeypatch):
+    now = 0
+    monkeypatch.setattr(stalls, "time", SimpleNamespace(monotonic=lambda: now))
+    timer = stalls.StallTimer(5)
+    progress = stalls.on_advance(timer.reset)
+    expired = []
+    for second in range(30):
+        now += 3600 if second == 10 else 1  # the whole batch is suspended for an hour
+        expired.append(timer.has_expired())
+        progress("Separating", min(second, 20), None)
+    assert expired == [False] * 26 + [True] * 4
+
+
+def test_default_processes_fit_in_memory(clips, tmp_path, monkeypatch):
+    monkeypatch.setattr("niidmsl_cli.batch.run.available_cores", lambda: 2)
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "1500")
+    assert run([*batch_arguments(clips / "a.mkv", tmp_path), str(clips / "d.mkv")]) == 0
+    assert len({job["worker"] for job in jobs_of(tmp_path).values()}) == 1
+
+
+def test_a_cluster_that_loses_a_worker_reruns_only_its_running_job(clips, cluster, tmp_path):
+    local, remote = tmp_path / "local", tmp_path / "remote"
+    assert run(batch_arguments(clips, local)) == 0
+
+    address, add_worker = cluster
+    victim = add_worker()
+    command = [*PROGRAM, *batch_arguments(clips.name, remote), "--scheduler", address]
+    with started(command, cwd=clips.parent) as batch:
+        wait_for(lambda: busy_process([victim], "b"))
         victim.kill()
+        finished = {path: path.stat().st_mtime_ns for path in remote.glob("*/[acd]/report.json")}
+        survivor = add_worker().pid
         assert batch.wait(180) == 0
 
+    assert finished
+    assert finished == {path: path.stat().st_mtime_ns for path in finished}
     ours, theirs = jobs_of(local), jobs_of(remote)
-    [survivor] = (process.pid for process in workers if process is not victim)
     assert theirs["clips/b"]["worker"].endswith(f":{survivor}")
     for name in "abcd":
         assert theirs[f"clips/{name}"]["cameras"] == ours[f"clips/{name}"]["cameras"]
