@@ -10,6 +10,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
+from niidmsl_cli.media.checksum import ends_with_its_crc
 from niidmsl_cli.media.decoding import logged_errors
 from niidmsl_cli.media.endings import is_cut_short
 from niidmsl_cli.media.holes import avi_holes
@@ -24,6 +25,7 @@ PACKET = np.dtype(
         ("is_discard", np.bool_),
         ("is_corrupt", np.bool_),
         ("follows_error", np.bool_),
+        ("fails_crc", np.bool_),
         ("lost_before", np.int32),  # Frames that the file's index has but the file has not.
     ]
 )
@@ -54,6 +56,8 @@ def _placeholder_size(stream: av.VideoStream) -> int:
 
 def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> Scan:
     kind, is_broken = container.format.name, False
+    # Its decoder hides a slice that fails its checksum behind the previous frame's, unflagged.
+    is_ffv1 = stream.codec_context.name == "ffv1"
     # Taken first, because FFmpeg adds to the index as it reads.
     index = _index(stream) if kind == "avi" else None
 
@@ -66,13 +70,16 @@ def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> Scan:
                 decode_stamp = np.nan if packet.dts is None else packet.dts
                 stamp = decode_stamp if packet.pts is None else packet.pts
                 flags = packet.is_keyframe, packet.is_discard, packet.is_corrupt, follows_error
-                yield stamp, decode_stamp, packet.pos or 0, packet.size, *flags, 0
+                fails_crc = is_ffv1 and not ends_with_its_crc(bytes(packet), 0)
+                yield stamp, decode_stamp, packet.pos or 0, packet.size, *flags, fails_crc, 0
         except av.FFmpegError:
             is_broken = True
         is_broken |= _take_errors(log, kind)
 
     with logged_errors() as log:
         table = np.fromiter(rows(log), PACKET)
+    if table["fails_crc"].all():  # The checksums are optional.
+        table["fails_crc"] = False
     starts, sizes = table["start"], table["size"]
     with path.open("rb") as file:
         is_broken |= is_cut_short(

@@ -87,6 +87,7 @@ class Source(Footage, ABC):
 
     def __init__(self, name: str, label: str) -> None:
         super().__init__(name, label)
+        self.is_incomplete = False  # Frames may be missing that `numbers` does not have.
         self._damaged_numbers: set[int] = set()
         self._failure: str | None = None  # Why the first unreadable frame is so, if known.
 
@@ -124,6 +125,10 @@ class Source(Footage, ABC):
         if not found:
             yield self._first_raster()
 
+    def is_damaged(self, number: int) -> bool:
+        """Whether a frame that has been read was lost or patched up."""
+        return number in self._damaged_numbers
+
     def _note_damage(self, index: int) -> None:
         self.damaged = True
         self._damaged_numbers.add(int(self.numbers[index]))
@@ -134,10 +139,10 @@ class Source(Footage, ABC):
         if not numbers:
             return super().warnings
         damage = f"{len(numbers)} of {len(self.numbers)} frames are damaged or unreadable"
-        return [*super().warnings, f"{self.label}: {damage}: {_describe_runs(numbers)}"]
+        return [*super().warnings, f"{self.label}: {damage}: {describe_runs(numbers)}"]
 
 
-def _describe_runs(numbers: list[int], most: int = 5) -> str:
+def describe_runs(numbers: list[int], most: int = 5) -> str:
     """Such as `3, 7-9`."""
     runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
     texts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs[:most]]

@@ -66,7 +66,7 @@ class TiffStack(ImageSequence):
             stored = (self._file.filehandle.size - first.dataoffsets[0]) // first.nbytes
             count = min(promised, stored)
         if count < promised or not (ends_cleanly or self._contiguous):
-            self.damaged = True
+            self.damaged = self.is_incomplete = True
             self._warn("end", f"the file is cut short; everything after {count} frames is missing")
         return count
 

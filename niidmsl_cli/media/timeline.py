@@ -32,6 +32,7 @@ class Timeline:
     rate: Fraction | None
     is_ordered: bool  # False when only the decoder knows which frame a packet holds.
     is_broken: bool  # The container itself is cut short or damaged.
+    spoilt: np.ndarray  # Frames from each failed checksum to the next keyframe.
     undecodable_start: int  # Frames before the first keyframe.
 
     @property
@@ -110,8 +111,15 @@ def build_timeline(scans: Sequence[Scan]) -> Timeline:
         rate,
         is_ordered,
         is_broken,
+        frame_of_packet[shown[_is_spoilt(table[shown])]],
         start,
     )
+
+
+def _is_spoilt(table: np.ndarray) -> np.ndarray:
+    positions = np.arange(len(table))
+    latest_failure = np.maximum.accumulate(np.where(table["fails_crc"], positions, -1))
+    return latest_failure >= np.maximum.accumulate(positions * table["is_keyframe"])
 
 
 def _with_lost_frames(times: np.ndarray, stored: np.ndarray) -> np.ndarray:

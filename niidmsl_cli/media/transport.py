@@ -6,8 +6,9 @@ their place in the table, so it can feed sound to the video's decoder.
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import BinaryIO, NamedTuple
+
+from niidmsl_cli.media.checksum import ALL_ONES, ends_with_its_crc
 
 SYNC = 0x47
 # The size of a packet, and where its sync byte is: plain, Blu-ray, and with error correction.
@@ -24,7 +25,6 @@ PAT = 0  # The table of programs. Each of them lists its tracks in a PMT, which 
 TABLE_START = re.compile(b"\0[\0\2]\xb0")
 PAT_PACKET_START = b"\x47\x40\0"
 PACKET_HEADER = 4
-CRC_POLYNOMIAL = 0x104C11DB7
 BLOCK, MARGIN = 2**22, 1024
 
 Track = tuple[int, int]  # PID and type
@@ -89,20 +89,10 @@ def _tables(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
         for match in TABLE_START.finditer(block, lead, min(lead + BLOCK + 2, len(block) - 1)):
             at = match.start()
             table = block[at + 1 : at + 4 + block[at + 3]]
-            if len(table) >= 16 and _is_intact(table):
+            if len(table) >= 16 and ends_with_its_crc(table, ALL_ONES):
                 pat = block.rfind(PAT_PACKET_START, max(at - MARGIN, 0), at)
                 yield offset - lead + (pat if pat >= 0 else max(at - PACKET_HEADER, 0)), table
         offset += BLOCK
-
-
-@lru_cache(maxsize=256)
-def _is_intact(table: bytes) -> bool:
-    remainder = 0xFFFFFFFF
-    for byte in table:
-        remainder ^= byte << 24
-        for _ in range(8):
-            remainder = (remainder << 1) ^ (CRC_POLYNOMIAL * (remainder >> 31))
-    return remainder == 0
 
 
 def _video_tracks(pmt: bytes) -> Iterator[Track]:

@@ -81,8 +81,10 @@ class VideoFile(Source):
     def _report_container(self) -> None:
         if count := self._timeline.undecodable_start:
             self._warn("start", f"left out {count} frames that come before the first keyframe")
+        for index in self._timeline.spoilt.tolist():
+            self._note_damage(index)
         if self._timeline.is_broken:
-            self.damaged = True
+            self.damaged = self.is_incomplete = True
             stored = self._timeline.stored
             for index in np.setdiff1d(np.arange(len(self.numbers)), stored).tolist():
                 self._note_damage(index)

@@ -180,6 +180,19 @@ def test_hole_in_an_avi_without_an_index_is_reported(tmp_path, has_hole):
     assert open_source(path).damaged == has_hole
 
 
+@pytest.mark.parametrize("level", ["1", "3"])
+def test_failed_ffv1_checksum_names_the_frames_that_changed(tmp_path, level):
+    path = clips.write_video(tmp_path / "a.avi", FRAMES, options={"level": level, "g": "8"})
+    assert not open_source(path).damaged
+    if level == "3":  # Level 1 has no checksums.
+        (start, size), data = clips.packet_spans(path)[10], bytearray(path.read_bytes())
+        data[start + size // 8] ^= 1
+        path.write_bytes(data)
+        source, pixels = clips.read_all(path)
+        assert np.flatnonzero((pixels != FRAMES).any(axis=(1, 2, 3))).tolist() == [*range(10, 16)]
+        assert source.warnings[0].endswith("unreadable: 10-15")
+
+
 @pytest.mark.parametrize("step", [1, 5])
 @pytest.mark.parametrize("name", ["a.ts", "a.mkv", "a.avi", "a.h264", "a.tif"])
 def test_file_that_shrinks_after_opening_is_damaged(tmp_path, name, step):
