@@ -50,14 +50,14 @@ def evaluate(
     else:
         first, step, truth_first, last = first_frame or 0, step or 1, first_frame or 0, None
     with closing(open_masks(masks, first, step)) as series:
-        if last not in (None, series.numbers[-1]):
+        if last not in (None, series.numbers[-1]) and not series.damage:
             raise InputError(
                 f"{masks}: its job's frames are not evenly numbered; "
                 "score the files of --write mask-frames instead"
             )
-        example = series.read(series.numbers[0])
+        number, example = series.first_readable(series.numbers)
         if looks_like_footage(example):
-            raise InputError(f"{series.describe(series.numbers[0])}: this is a picture, not a mask")
+            raise InputError(f"{series.describe(number)}: this is a picture, not a mask")
         height, width = example.shape
         region = read_roi(roi, Format(width, height, scale=scale)) if roi else None
         with open_truth(
@@ -65,7 +65,8 @@ def evaluate(
         ) as annotations:
             scorer = Scorer(annotations)
             _score(series, example.shape, scorer, progress)
-    for warning in annotations.warnings:
+    scorer.lacks_masks = bool(series.damage)
+    for warning in (*series.damage, *annotations.warnings):
         logger.warning(warning)
     return scorer
 
@@ -75,6 +76,8 @@ def _score(series: MaskSeries, shape: tuple[int, ...], scorer: Scorer, progress:
     faint, has_foreground = None, False
     for done, number in enumerate(numbers, 1):
         values = series.read(number)
+        if values is None:
+            continue
         if values.shape != shape:
             raise InputError(f"{series.describe(number)}: is not the size of the first mask")
         mask = binary(values)

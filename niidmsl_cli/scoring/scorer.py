@@ -28,12 +28,20 @@ class Scorer:
     def __init__(self, truth: Truth) -> None:
         self.truth = truth
         self.per_frame: dict[int, Counts] = {}
+        self.lacks_masks = False  # set when some of the masks to score were damaged
         # The residual's histograms stand for every threshold at once.
         self._foreground_levels = np.zeros(LEVELS, np.int64)
         self._background_levels = np.zeros(LEVELS, np.int64)
 
+    @property
+    def partial(self) -> bool:
+        """Whether damage kept frames from being scored."""
+        return self.lacks_masks or self.truth.damaged
+
     def update(self, number: int, mask: np.ndarray, residual: np.ndarray | None = None) -> Counts:
         """Score one annotated frame. `residual` (uint8) feeds the curve and its best threshold."""
+        if not self.truth.is_readable(number):
+            return Counts()
         foreground, scored = self.truth.labels(number)
         counts = self.per_frame[number] = Counts.of(mask, foreground, scored)
         if residual is not None:

@@ -36,14 +36,25 @@ class Truth:
         warnings: list[str],
     ) -> None:
         self.numbers = np.array(numbers, np.int64)
-        self.warnings = warnings
+        self._warnings = warnings
         self.convention = "binary"  # "cdnet" once a mask with its labels has been read
         self._masks = masks
         self._annotated = set(numbers)
         self._region = region
         self._scale = scale
-        self._latest: tuple[int, Labels] | None = None
+        self._latest: tuple[int, Labels | None] | None = None
         self._warned_of_faint_mask = False
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self._masks.damage, *self._warnings]
+
+    @property
+    def damaged(self) -> bool:
+        return bool(self._masks.damage)
+
+    def is_readable(self, number: int) -> bool:
+        return self._labels(number) is not None
 
     def __contains__(self, number: int) -> bool:
         return number in self._annotated
@@ -58,13 +69,21 @@ class Truth:
         self._masks.close()
 
     def labels(self, number: int) -> Labels:
-        """Boolean images (foreground, scored); the first lies within the second. Read only."""
+        """Boolean images (foreground, scored); the first lies within the second. Read only.
+
+        Nothing is scored in a frame whose mask is damaged.
+        """
+        return self._labels(number) or (np.zeros_like(self._region),) * 2
+
+    def _labels(self, number: int) -> Labels | None:
         if self._latest is None or self._latest[0] != number:
             self._latest = number, self._interpret(number)
         return self._latest[1]
 
-    def _interpret(self, number: int) -> Labels:
+    def _interpret(self, number: int) -> Labels | None:
         values = self._masks.read(number)
+        if values is None:
+            return None
         self._check_size(number, values)
         # Labels are told from anti-aliasing by their share of the greys, so before resizing.
         unscored = cdnet_unscored(values)
@@ -75,7 +94,7 @@ class Truth:
             scored = scored & ~_resized(unscored, scored.shape)
         elif not self._warned_of_faint_mask and not foreground.any() and _is_faint(values):
             self._warned_of_faint_mask = True
-            self.warnings.append(
+            self._warnings.append(
                 f"{self._masks.describe(number)}: the value {values.max()} counts as background; "
                 "mark foreground with 255"
             )
@@ -117,13 +136,16 @@ def open_truth(
         region = _region(sidecar(path, ROI_FILE), (height, width), scale, warnings)
         if roi is not None:
             region &= roi != 0
-        if looks_like_footage(masks.read(paired[0])):
+        if isinstance(masks, MaskVideo) and masks.numbers[-1] == paired[-1] < frames[-1]:
+            warnings.append(f"{path}: ends before the footage; scoring frames {_span(paired)}")
+        first, example = masks.first_readable(paired)
+        if looks_like_footage(example):
             raise InputError(
-                f"{masks.describe(paired[0])}: this is a picture, not a mask; "
+                f"{masks.describe(first)}: this is a picture, not a mask; "
                 "give --truth the folder of ground-truth masks"
             )
         truth = Truth(masks, paired, region, scale, warnings)
-        truth.labels(paired[0])
+        truth.labels(first)
     except BaseException:
         masks.close()
         raise
