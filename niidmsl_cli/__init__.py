@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from niidmsl_cli.errors import NiidmslError
-    from niidmsl_cli.pipeline.matrices import fit_views
+    from niidmsl_cli.matrices import fit_views
     from niidmsl_cli.pipeline.subtract import subtract_background
 
 __all__ = ["NiidmslError", "fit_views", "subtract_background"]
@@ -13,7 +13,7 @@ __all__ = ["NiidmslError", "fit_views", "subtract_background"]
 # Imported on first use, so that the command line starts without the numeric libraries.
 _HOMES = {
     "NiidmslError": "errors",
-    "fit_views": "pipeline.matrices",
+    "fit_views": "matrices",
     "subtract_background": "pipeline.subtract",
 }
 

@@ -33,7 +33,7 @@ def command(files: tuple[Path, ...], transpose: bool, **options: Any) -> None:
       niidmsl fit data.mat:X --transpose
     """
     settings = settings_from(options)
-    from niidmsl_cli.pipeline.matrices import run_fit
+    from niidmsl_cli.matrices import run_fit
 
     with console(options["quiet"], options["verbose"]) as progress:
         result = run_fit(

@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 
 from niidmsl_cli import solver
 from niidmsl_cli.errors import UsageError
-from niidmsl_cli.pipeline.job import JOB_FILES, REPORT_FILE, JobResult, default_out
-from niidmsl_cli.pipeline.matrices_input import (
+from niidmsl_cli.matrices.views import (
     BYTES_PER_ENTRY,
     Matrix,
     View,
     load_views,
     split_variable,
 )
+from niidmsl_cli.pipeline.job import JOB_FILES, REPORT_FILE, JobResult, default_out
 from niidmsl_cli.pipeline.memory import require_memory
 from niidmsl_cli.pipeline.staging import OutputFolder
 from niidmsl_cli.progress import Progress, silent
@@ -135,7 +135,7 @@ def _fit(views: list[View], settings: Settings, progress: Progress) -> ViewsFit:
         prune=settings.rank is None,
         progress=lambda done, most: progress("Fitting", done, most),
     )
-    warnings = _gaps(views)
+    warnings = [*(warning for view in views for warning in view.warnings), *_gaps(views)]
     if settings.rank is None and fitted.rank == rank > 1:
         warnings.append(f"all {rank} components are in use; a higher --rank may fit better")
     if settings.rank and settings.rank > rank:

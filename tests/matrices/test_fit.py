@@ -1,6 +1,7 @@
 """`niidmsl fit` and `fit_views`."""
 
 import json
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import io, sparse
 
 from niidmsl_cli.cli.main import run
 from niidmsl_cli.errors import NiidmslError
-from niidmsl_cli.pipeline.matrices import fit_views
+from niidmsl_cli.matrices import fit_views
 from tests.solver.planted import distance, plant
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -113,13 +114,12 @@ def test_bad_arguments_are_named(views, options, message):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", b"x,y\n1,2\n", "no header"),
-        ("a.csv", b"1,2\n3\n", "number of columns"),
-        ("a.csv", b"", "shape"),
+        ("a.csv", b"1.5,2\n3\n", "line 2 has 1 columns, not 2"),
+        ("a.csv", b"", "no numbers"),
         ("a.npy", b"\x80\x04K\x01.", "not a readable"),
         ("a.mat", b"nonsense" * 30, "not a readable"),
         ("a.mat", b"MATLAB 7.3".ljust(124) + b"\x00\x02IM", "-v7"),
-        ("a.txt", b"1", ".npy, .mat or .csv"),
+        ("a.xlsx", b"1", ".npy, .mat, .csv"),
         ("a.npy", None, "No such file"),
     ],
 )
@@ -141,3 +141,37 @@ def test_damage_that_crashes_the_mat_reader_gets_one_line(capsys):
     assert run(["fit", "a.mat"]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert "a.mat: not a readable" in line
+
+
+def matlab_string(name):
+    """A variable of class `string`, laid out as MATLAB stores any object."""
+
+    def element(kind, data):
+        return struct.pack("<II", kind, len(data)) + data + bytes(-len(data) % 8)
+
+    def flags(kind):
+        return element(6, struct.pack("<II", kind, 0))
+
+    shape, reference = struct.pack("<2i", 6, 1), struct.pack("<6I", 0xDD000000, 2, 1, 1, 1, 1)
+    numbers = flags(13) + element(5, shape) + element(1, b"") + element(6, reference)
+    names = b"".join(element(1, text) for text in (name.encode(), b"MCOS", b"string"))
+    return element(14, flags(17) + names + element(14, numbers))
+
+
+def test_objects_beside_a_matrix_are_passed_over():
+    (view,), (clean,), _ = plant((30,), 40, 1)
+    io.savemat("a.mat", {"X": view, "note": "text", "options": {"rank": 1}})
+    saved = Path("a.mat").read_bytes()
+    Path("a.mat").write_bytes(saved[:128] + matlab_string("a") + saved[128:] + matlab_string("b"))
+    for given in ("a.mat", "a.mat:X"):
+        assert distance(fit_views([given], 1).reconstructions, [clean]) < 0.04
+    with pytest.raises(NiidmslError, match=r"one of its matrices \(X\)"):
+        fit_views(["a.mat:b"])
+
+
+def test_a_header_of_numbers_is_left_out_with_a_warning():
+    (view,), (clean,), _ = plant((30,), 40, 1)
+    np.savetxt("a.tsv", view, delimiter="\t", header="\t".join(map(str, range(40))), comments="")
+    fitted = fit_views(["a.tsv"], 1)
+    assert distance(fitted.reconstructions, [clean]) < 0.04
+    assert fitted.warnings == ["a.tsv: took the numbers in line 1 for labels and left them out"]

@@ -1,4 +1,4 @@
-"""Turn arrays and .npy, .mat and .csv files into checked views."""
+"""Turn arrays and .npy, .mat and text files into checked views."""
 
 import math
 import os
@@ -6,7 +6,7 @@ import pickle
 import subprocess
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from niidmsl_cli.errors import InputError, UsageError
+from niidmsl_cli.matrices.delimited import read_delimited
 from niidmsl_cli.pipeline.memory import require_memory
 from niidmsl_cli.settings import MAX_CAMERAS
 
@@ -27,7 +28,8 @@ BYTES_PER_ENTRY = 32
 
 class View(NamedTuple):
     name: str
-    values: NDArray[Any]  # (rows, samples)
+    values: Any  # (rows, samples), and a NumPy array once it has been checked
+    warnings: Sequence[str] = ()
 
 
 def split_variable(given: str | os.PathLike[str]) -> tuple[Path, str | None]:
@@ -39,19 +41,19 @@ def split_variable(given: str | os.PathLike[str]) -> tuple[Path, str | None]:
 
 
 def load_views(matrices: Iterable[Matrix], transpose: bool) -> list[View]:
-    named: list[tuple[str, Any]] = []
+    named: list[View] = []
     for matrix in matrices:
         if isinstance(matrix, str | os.PathLike):
             named += _read(matrix)
         else:
-            named.append((f"view {len(named) + 1}", matrix))
+            named.append(View(f"view {len(named) + 1}", matrix))
     if not 1 <= len(named) <= MAX_CAMERAS:
         raise UsageError(f"a fit takes 1 to {MAX_CAMERAS} views, not {len(named)}")
-    views = [View(name, _checked(name, values)) for name, values in named]
+    views = [view._replace(values=_checked(view.name, view.values)) for view in named]
     if transpose:
-        views = [View(name, values.T) for name, values in views]
+        views = [view._replace(values=view.values.T) for view in views]
     first = views[0]
-    for name, values in views:
+    for name, values, _ in views:
         if values.shape[1] != first.values.shape[1]:
             hint = "; try " + ("without --transpose" if transpose else "--transpose")
             raise InputError(
@@ -98,16 +100,18 @@ def _require_room(name: str, shape: tuple[int, ...]) -> None:
     require_memory(BYTES_PER_ENTRY * math.prod(shape), name, "fit fewer rows or samples")
 
 
-def _read(given: str | os.PathLike[str]) -> list[tuple[str, Any]]:
+def _read(given: str | os.PathLike[str]) -> list[View]:
     path, variable = split_variable(given)
     suffix = path.suffix.lower()
-    if suffix not in (".npy", ".mat", ".csv"):
-        raise InputError(f"{path}: a view must be a .npy, .mat or .csv file")
+    if suffix not in (".npy", ".mat", ".csv", ".tsv", ".txt"):
+        raise InputError(f"{path}: a view must be a .npy, .mat, .csv, .tsv or .txt file")
     try:
         with warnings.catch_warnings(action="ignore"):  # `_checked` says what is wrong
             if suffix == ".mat":
                 return _read_mat(path, variable)
-            return [(str(path), _read_npy(path) if suffix == ".npy" else _read_csv(path))]
+            if suffix == ".npy":
+                return [View(str(path), _read_npy(path))]
+            return [View(str(path), *read_delimited(path))]
     except (InputError, MemoryError):
         raise
     except Exception as error:  # the parsers answer damage with errors of many kinds
@@ -120,25 +124,9 @@ def _read_npy(path: Path) -> NDArray[Any]:
     return np.lib.format.open_memmap(path, mode="r")
 
 
-def _read_csv(path: Path) -> NDArray[np.float64]:
-    def number(field: str) -> float:
-        return math.nan if field.strip() in ("", "NA") else float(field)
-
-    with path.open(encoding="utf-8-sig") as file:
-        try:
-            return np.loadtxt(
-                file, delimiter=",", quotechar='"', comments=None, converters=number, ndmin=2
-            )
-        except ValueError as error:
-            cause = str(error).partition("; use")[0].rstrip(".")
-            raise InputError(
-                f"{path}: {cause}; expected UTF-8 numbers separated by commas, with no header"
-            ) from None
-
-
-def _read_mat(path: Path, variable: str | None) -> list[tuple[str, Any]]:
+def _read_mat(path: Path, variable: str | None) -> list[View]:
     """In a process of its own, because some damage crashes SciPy's reader."""
-    command = [sys.executable, "-P", Path(__file__).with_name("matrices_mat.py"), path]
+    command = [sys.executable, "-P", Path(__file__).with_name("mat_reader.py"), path]
     done = subprocess.run([*map(str, command), variable or ""], capture_output=True, check=False)
     if done.returncode:
         raise ValueError("the reader crashed")
@@ -150,5 +138,5 @@ def _read_mat(path: Path, variable: str | None) -> list[tuple[str, Any]]:
     variable, values = answer
     name = f"{path}:{variable}"
     if values.dtype == object:  # a cell array
-        return [(f"{name}{{{n}}}", cell) for n, cell in enumerate(values.ravel("F"), 1)]
-    return [(name, values)]
+        return [View(f"{name}{{{n}}}", cell) for n, cell in enumerate(values.ravel("F"), 1)]
+    return [View(name, values)]
