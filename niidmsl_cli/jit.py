@@ -69,7 +69,7 @@ def _cache_folder() -> Path | None:
 
     It lies in the first root that is ours alone: a cached kernel is code that we run.
     """
-    install = _digest(map(os.fsencode, (_PACKAGE, sys.prefix)))
+    install = _digest([bytes(_PACKAGE), os.fsencode(sys.prefix)])
     sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("[!.]*.py")))
     version = _digest([numba.__version__.encode(), *sources])
     installed = _INSTALLED_ROOT / f"{install}-{version}"

@@ -62,6 +62,8 @@ class Settings:
     first_frame: int = _setting(0, values.whole(0))
     scale: float = _setting(1.0, values.number(0.01, 1))
     timeout: float = _setting(10.0, values.positive_seconds)
+    reconnect: float | None = _setting(None, values.optional(values.seconds))
+    tls_verify: bool = _setting(True, values.flag)
 
     fps: tuple[float, ...] = _setting((), values.several(values.number(0.001, 10_000)))
     offset: tuple[float, ...] = _setting((), values.several(values.signed_seconds))

@@ -8,13 +8,17 @@ import pytest
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def program(*names):
+    """The path of a program that a test needs. Only outside CI may it be missing."""
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
+    return path
+
+
 @pytest.fixture(scope="module")
 def browser():
-    executable = shutil.which("chromium") or shutil.which("chromium-browser")
-    if executable is None:
-        if os.environ.get("CI"):
-            pytest.fail("the page is tested in Chromium, which is not on PATH")
-        pytest.skip("Chromium is not installed")
+    executable = program("chromium", "chromium-browser")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

@@ -12,6 +12,7 @@ from niidmsl_cli.cli.options import (
     MASKS,
     PATH,
     SELECTION,
+    STREAM,
     console_options,
     output_options,
     setting_options,
@@ -24,7 +25,7 @@ from niidmsl_cli.cli.video import separate, truth_option
 @click.argument("inputs", metavar="INPUT...", type=FOOTAGE, nargs=-1, required=True)
 @output_options
 @truth_option
-@setting_options("write", *SELECTION, "timeout", *MASKS, *EVENTS, "threads")
+@setting_options("write", *SELECTION, *STREAM, *MASKS, *EVENTS, "threads")
 @console_options
 def command(model: Path, inputs: tuple[str, ...], **options: Any) -> ExitCode:
     """Use a saved model on new footage of the same scene, adapting as it goes.

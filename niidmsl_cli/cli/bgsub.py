@@ -6,7 +6,14 @@ from typing import Any
 import click
 
 from niidmsl_cli.cli.console import ExitCode
-from niidmsl_cli.cli.options import FOOTAGE, VIDEO, console_options, output_options, setting_options
+from niidmsl_cli.cli.options import (
+    FOOTAGE,
+    STREAM,
+    VIDEO,
+    console_options,
+    output_options,
+    setting_options,
+)
 from niidmsl_cli.cli.video import separate, truth_option
 
 PER_CAMERA = ("--views", "--truth", "--background", "--roi", "--offset", "--fps")
@@ -42,7 +49,7 @@ class _PerCameraCommand(click.Command):
 )
 @output_options
 @truth_option
-@setting_options("background", "offset", *VIDEO)
+@setting_options("background", "offset", *VIDEO, *STREAM)
 @console_options
 def command(cameras: tuple[str, ...], **options: Any) -> ExitCode:
     """Separate background from foreground in several cameras that watch one scene.

@@ -43,6 +43,7 @@ PATH = _GivenPath(path_type=Path, readable=False)
 FOOTAGE = _GivenPath(readable=False, allow_dash=True)
 
 SELECTION = ("start", "end", "step", "first_frame", "fps", "scale", "roi")
+STREAM = ("timeout", "reconnect", "tls_verify")
 SOLVER = ("rank", "noise", "iterations", "seed")
 LEARNING = (*SOLVER, "fit_frames", "online", "paper")
 MASKS = ("sensitivity", "absorb_after")
@@ -66,7 +67,9 @@ _HELP = {
     "scale": ("F", "Work and write at this fraction of the input's size."),
     "roi": ("FILE", "Region of interest: a mask image or JSON polygons. Once, or once per camera."),
     "background": ("PATH", "An image or clip of the empty scene. Once per camera."),
-    "timeout": ("TIME", "Give up on a live stream that is silent for this long."),
+    "timeout": ("TIME", "A live stream that is silent for this long has broken."),
+    "reconnect": ("TIME|auto", "How long to try to reconnect a stream; auto is six timeouts."),
+    "tls_verify": ("", "Check a stream's certificate, as by default. Self-signed ones fail."),
     "sensitivity": ("X", "Higher finds more foreground, lower finds less."),
     "absorb_after": ("TIME", "An object that rests for this long becomes background."),
     "rank": ("N|auto", "The most components to use."),

@@ -5,7 +5,14 @@ from typing import Any
 import click
 
 from niidmsl_cli.cli.console import ExitCode
-from niidmsl_cli.cli.options import FOOTAGE, VIDEO, console_options, output_options, setting_options
+from niidmsl_cli.cli.options import (
+    FOOTAGE,
+    STREAM,
+    VIDEO,
+    console_options,
+    output_options,
+    setting_options,
+)
 from niidmsl_cli.cli.video import separate, truth_option
 
 
@@ -13,7 +20,7 @@ from niidmsl_cli.cli.video import separate, truth_option
 @click.argument("footage", metavar="INPUT", type=FOOTAGE)
 @output_options
 @truth_option
-@setting_options("background", *VIDEO)
+@setting_options("background", *VIDEO, *STREAM)
 @console_options
 def command(footage: str, **options: Any) -> ExitCode:
     """Separate background from foreground in one camera's footage. R, G and B are the views.

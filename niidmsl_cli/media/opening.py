@@ -55,14 +55,17 @@ def open_stream(
     address: str,
     *,
     timeout: float,
+    reconnect: float | None = None,
+    tls_verify: bool = True,
     fps: float | None = None,
     first_frame: int = 0,
     scale: float = 1.0,
 ) -> "LiveStream":
     """Open `-` (standard input) or a URL, waiting at most `timeout` seconds for any frame."""
+    from niidmsl_cli.media.connection import Connection
     from niidmsl_cli.media.stream import LiveStream
 
-    return LiveStream(address, timeout, fps, first_frame, scale)
+    return LiveStream(Connection(address, timeout, tls_verify), reconnect, fps, first_frame, scale)
 
 
 def _clip_in(folder: Path, groups: list[list[str]]) -> Path | None:

@@ -148,7 +148,13 @@ def _open(given: Input, settings: Settings, fps: float | None, decoders: int) ->
     first_frame, scale = settings.first_frame, settings.scale
     if isinstance(given, str):
         return media.open_stream(
-            given, timeout=settings.timeout, fps=fps, first_frame=first_frame, scale=scale
+            given,
+            timeout=settings.timeout,
+            reconnect=settings.reconnect,
+            tls_verify=settings.tls_verify,
+            fps=fps,
+            first_frame=first_frame,
+            scale=scale,
         )
     return media.open_source(given, fps=fps, first_frame=first_frame, scale=scale, threads=decoders)
 

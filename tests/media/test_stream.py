@@ -1,20 +1,20 @@
 """Live streams, from a pipe and from a server on loopback."""
 
-import base64
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media import open_stream, public_address
+from niidmsl_cli.media.receiver import Pace
 from tests.media import clips
+from tests.media.servers import Reply, web_camera
 
 FRAMES = clips.scene(60)
 READ_STANDARD_INPUT = """
@@ -24,32 +24,8 @@ with open_stream("-", timeout=3) as stream:
 """
 
 
-@contextmanager
 def camera(data, stays_connected=False):
-    """The URL, with its password, of a server that sends `data`."""
-    finished = threading.Event()
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            login = "Basic " + base64.b64encode(b"admin:hunter2").decode()
-            is_known = self.headers["Authorization"] == login
-            self.send_response(200 if is_known else 401)
-            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
-            self.end_headers()
-            if is_known:
-                self.wfile.write(data)
-                finished.wait(60 if stays_connected else 0)
-
-        def log_message(self, *line):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield f"http://admin:hunter2@127.0.0.1:{server.server_port}/live?key=hunter2"
-        finally:
-            finished.set()
-            server.shutdown()
+    return web_camera(Reply(data, "stall" if stays_connected else "close"))
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +43,10 @@ def test_url_gives_every_frame_with_its_time(recording):
 
 
 def test_silent_server_ends_the_stream(recording):
-    with camera(recording, stays_connected=True) as url, open_stream(url, timeout=1) as stream:
+    with (
+        camera(recording, stays_connected=True) as url,
+        open_stream(url, timeout=1, reconnect=0) as stream,
+    ):
         assert len(list(stream.frames())) >= 55
     assert stream.damaged
     assert "no video arrived for 1 s" in stream.warnings[0]
@@ -86,7 +65,10 @@ def test_late_frames_are_skipped_unless_the_stream_is_a_recording(
     recording, monkeypatch, repeats, skips
 ):
     monkeypatch.setattr("niidmsl_cli.media.stream.MAX_DELAY", 0.1)
-    with camera(recording * repeats, True) as url, open_stream(url, timeout=1) as stream:
+    with (
+        camera(recording * repeats, True) as url,
+        open_stream(url, timeout=1, reconnect=0) as stream,
+    ):
         time.sleep(0.4)
         count = len(list(stream.frames()))
     assert (count < 55 * repeats) == skips
@@ -149,3 +131,51 @@ def test_standard_input(recording, falls_silent):
         assert process.wait(60) == 0
     assert int(count) >= (55 if falls_silent else 60)
     assert (damaged == "True") == ("(--timeout)" in warning) == falls_silent
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("a.mp4", "video/mp4"), ("a.mkv", ""), ("a.mjpeg", "multipart")]
+)
+def test_a_file_is_read_over_http_wherever_its_index_is(tmp_path, name, kind):
+    frames = clips.scene(60, 320, 240)
+    if kind == "multipart":
+        data = b"".join(jpeg_part(frame) for frame in frames)
+        reply = Reply(data, framing="chunks", kind="multipart/x-mixed-replace; boundary=edge")
+    else:
+        reply = Reply(clips.write_h264(tmp_path / name, frames).read_bytes(), framing="ranges")
+    with web_camera(reply, digest=True) as url, open_stream(url, timeout=20) as stream:
+        assert clips.error(np.array([frame.pixels() for frame in stream.frames()]), frames) < 3
+    assert not stream.damaged
+
+
+def jpeg_part(frame):
+    jpeg = cv2.imencode(".jpg", frame[:, :, ::-1])[1].tobytes()
+    head = b"--edge\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
+    return head + jpeg + b"\r\n"
+
+
+@pytest.mark.parametrize(("fps", "skips"), [(None, True), (10, False)])
+def test_a_fast_camera_without_timestamps_is_live(monkeypatch, fps, skips):
+    """200 frames at once are 8 s ahead at the assumed rate, and under 2 s at a fast camera's."""
+    monkeypatch.setattr("niidmsl_cli.media.stream.MAX_DELAY", 0.1)
+    data = b"".join(map(jpeg_part, clips.scene(200)))
+    with camera(data, True) as url, open_stream(url, timeout=1, reconnect=0, fps=fps) as stream:
+        time.sleep(0.4)
+        assert (len(list(stream.frames())) < 190) == skips
+
+
+@pytest.mark.parametrize("rate", [10, 60, 500])
+def test_a_feed_is_live_at_any_rate_and_after_a_backlog(rate):
+    pace, started = Pace(None, False), time.monotonic()
+    backlog = 8
+    verdicts = [
+        pace.is_recording(played, started + max(played - backlog, 0), True)
+        for played in np.arange(0, 60, 1 / rate)
+    ]
+    assert verdicts[backlog * rate]
+    assert not any(verdicts[45 * rate :])
+
+
+def test_srt_is_refused_with_a_way_round():
+    with pytest.raises(InputError, match="through ffmpeg"):
+        open_stream("srt://127.0.0.1:9", timeout=1)

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from tests.media.servers import Reply, self_signed, web_camera
 from tests.pipeline.footage import (
     PATIENCE,
     contents,
@@ -231,3 +232,11 @@ def test_no_error_shows_a_password(model, out, capsys, command):
         assert niidmsl(*words, "-o", out) in (1, 2)
     assert "s3cret" not in only_error(capsys)
     assert not out.exists()
+
+
+def test_the_options_of_a_stream_reach_it_and_a_break_is_reported(model, stream, tmp_path, out):
+    cut = Reply(stream, framing="chunks", sent=len(stream) * 3 // 4)
+    with web_camera(cut, certificate=self_signed(tmp_path)) as url:
+        assert niidmsl("apply", model, url, "-o", out, "--no-tls-verify", "--reconnect", 0) == 3
+    assert read_report(out)["status"] == "partial"
+    assert any("cut short" in warning for warning in read_report(out)["warnings"])
