@@ -1,8 +1,10 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.14
+OLDEST_PYTHON ?= python3.11
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: setup demo test lint samples picture cli-docs wheel-check accuracy ablation paper bench-solver bench
+.PHONY: setup demo test lint samples picture cli-docs wheel-check wheel-newest wheel-floors accuracy ablation paper bench-solver bench
 
 setup: $(READY)
 
@@ -17,7 +19,7 @@ demo: $(READY)
 		--truth $(addprefix sample_videos/truth/,cam1.mkv cam2.mkv cam3.mkv) -o demo_niidmsl --overwrite
 
 test: $(READY)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses logical --maxprocesses 4 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -34,8 +36,13 @@ picture: demo
 cli-docs: $(READY)
 	$(BIN)/python -m tests.cli.reference
 
-wheel-check:
-	PYTHON=$(PYTHON) sh tests/check_install.sh
+wheel-check: wheel-newest wheel-floors
+
+wheel-newest: $(READY)
+	UV=$(CURDIR)/$(BIN)/uv sh tests/check_install.sh $(NEWEST_PYTHON) highest
+
+wheel-floors: $(READY)
+	UV=$(CURDIR)/$(BIN)/uv sh tests/check_install.sh $(OLDEST_PYTHON) lowest-direct
 
 # For example: make accuracy ARGS="--rank 3 --copies flipped". ARGS=--help lists the options.
 accuracy: $(READY)

@@ -1,26 +1,33 @@
 #!/bin/sh
-# Install the project as users do, from a wheel and from its git URL (the last commit), each into
-# a clean environment outside the checkout, and run both main commands there.
+# Usage: check_install.sh PYTHON highest|lowest-direct
+# Install the wheel into a clean environment outside the checkout, with the newest releases of its
+# dependencies or with the floors in pyproject.toml. Run the main commands and the media tests there.
 set -eu
 checkout=$(cd "$(dirname "$0")/.." && pwd)
-samples="$checkout/sample_videos"
+uv=${UV:-uv}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+unset PYTHONPATH
+export VIRTUAL_ENV="$scratch/venv"
 
-check() {
-    "$1/bin/pip" install --quiet --disable-pip-version-check "$2"
-    "$1/bin/niidmsl" rgb "$samples/pond.mp4" --truth "$samples/truth/pond.mkv" -o "$1/rgb"
-    "$1/bin/niidmsl" bgsub --views "$samples"/cam*.mp4 --rank 3 -o "$1/bgsub"
-    for file in rgb/report.html rgb/pond/masks.mkv bgsub/report.json bgsub/cam3/background.mp4; do
-        test -s "$1/$file"
-    done
-    echo "Installed from $1: both commands ran."
-}
+"$uv" venv --quiet --no-python-downloads --python "$1" "$VIRTUAL_ENV"
+"$uv" build --quiet --wheel --out-dir dist "$checkout"
+"$uv" pip install --only-binary :all: --resolution "$2" --extra cluster -r "$checkout/pyproject.toml"
+"$uv" pip install --quiet dist/*.whl pytest pillow psutil
+PATH="$VIRTUAL_ENV/bin:$PATH"
+cp -R "$checkout/tests" "$checkout/sample_videos" .
 
-"${PYTHON:-python3}" -m venv wheel
-wheel/bin/pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist "$checkout"
-check wheel dist/*.whl
-
-"${PYTHON:-python3}" -m venv git
-check git "git+file://$checkout"
+python -c "import onnxruntime"
+niidmsl rgb sample_videos/pond.mp4 --truth sample_videos/truth/pond.mkv --write default,model -o rgb
+niidmsl bgsub --views sample_videos/cam*.mp4 --rank 3 -o bgsub
+niidmsl apply rgb/model.npz sample_videos/pond.mp4 -o apply
+for file in rgb/report.html bgsub/report.json bgsub/cam3/background.mp4 apply/pond/masks.mkv; do
+    test -s "$file"
+done
+highway="$checkout/../shared/data/cdnet/highway"
+if [ -d "$highway" ]; then
+    niidmsl rgb "$highway/input" --truth "$highway"
+fi
+python -m pytest -q tests/media tests/batch/test_workers.py -k "media or loses_a_worker"
+echo "The wheel works on $(python --version) with the $2 versions."
