@@ -51,7 +51,7 @@ LENIENT_TAGS: dict[str, Any] = (
 )
 
 
-_log_lock = threading.Lock()
+_log_lock = threading.RLock()
 
 
 def open_file(path: Path, part: Part | None = None) -> InputContainer:

@@ -4,6 +4,8 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from niidmsl_cli.media.endings import riff_end
+
 CHUNK_HEADER = 8
 # A file's timing is regular if this share of its steps is within a quarter of the usual one.
 REGULAR_SHARE = 0.9
@@ -20,9 +22,10 @@ class AviHoles(NamedTuple):
 
 
 def avi_holes(
-    file: BinaryIO, index: np.ndarray, starts: np.ndarray, sizes: np.ndarray, stamps: np.ndarray
+    file: BinaryIO, index: np.ndarray, packets: np.ndarray, stated_count: int
 ) -> AviHoles:
-    """Compare the packets with the file's `index`, whose rows are a position and a stamp."""
+    """Compare a scan's packets with the file's `index`, whose rows are a position and a stamp."""
+    starts, stamps = packets["start"], packets["decode_stamp"]
     none = np.zeros(len(starts), np.int64)
     positions, stated = index[:, 0] + CHUNK_HEADER, index[:, 1]
     if len(index) > len(starts) > 0 and not _chunks_connect(file, np.zeros(1, int), starts[:1]):
@@ -31,8 +34,15 @@ def avi_holes(
     _, entries, found = np.intersect1d(positions, starts, return_indices=True)
     lost = np.setdiff1d(positions, starts)
     if not len(lost) or 2 * len(found) <= len(starts):  # The index is sound, absent or useless.
-        ends = starts + sizes
-        is_chained = len(found) == len(starts) or _chunks_connect(file, ends[:-1], starts[1:])
+        ends = starts + packets["size"]
+        is_short = not np.any(stamps + 1 >= stated_count)
+        if is_short:  # The loss may also be before or after all the packets.
+            last = max(riff_end(file), ends.max(initial=0)) + CHUNK_HEADER
+            ends, goals = np.append(0, ends), np.append(starts, last)
+        else:
+            ends, goals = ends[:-1], starts[1:]
+        is_indexed = len(found) == len(starts) and not is_short
+        is_chained = is_indexed or _chunks_connect(file, ends, goals)
         return AviHoles(none, none, not is_chained)
     latest = np.maximum(np.searchsorted(found, np.arange(len(starts)), side="right") - 1, 0)
     delays = np.nan_to_num(stated[entries] - stamps[found])[latest]

@@ -11,10 +11,11 @@ import numpy as np
 from av.container import InputContainer
 
 from niidmsl_cli.media.checksum import ends_with_its_crc
-from niidmsl_cli.media.decoding import logged_errors
+from niidmsl_cli.media.decoding import logged_errors, open_file
 from niidmsl_cli.media.endings import is_cut_short
 from niidmsl_cli.media.holes import avi_holes
 
+MATROSKA = "matroska,webm"
 PACKET = np.dtype(
     [
         ("stamp", np.float64),  # NaN if unknown, like the next.
@@ -77,6 +78,11 @@ def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> Scan:
         is_broken |= _take_errors(log, kind)
 
     with logged_errors() as log:
+        if kind == MATROSKA:
+            # The first packets were read on opening, so their damage was logged then. Other
+            # formats log harmless errors at that point, as this one does for a repeated element.
+            open_file(path).close()
+            log[:] = [line for line in log if not line[2].startswith("Duplicate element")]
         table = np.fromiter(rows(log), PACKET)
     if table["fails_crc"].all():  # The checksums are optional.
         table["fails_crc"] = False
@@ -86,7 +92,7 @@ def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> Scan:
             file, stream, len(table), int(starts[-1:].sum() + sizes[-1:].sum())
         )
         if index is not None:
-            holes = avi_holes(file, index, starts, sizes, table["decode_stamp"])
+            holes = avi_holes(file, index, table, stream.frames)
             table["lost_before"] = holes.lost_before
             table["stamp"] += holes.delays
             table["decode_stamp"] += holes.delays

@@ -48,9 +48,10 @@ class TiffStack(ImageSequence):
             ]
             axes = [size for size in self._stated_axes() if size > 1]
             ends_cleanly = self._ends_cleanly()
+            width, height = int(first.imagewidth), int(first.imagelength)
         except Exception as error:
             raise InputError(f"{self.label}: is a damaged TIFF file") from error
-        check_stored_size(self.label, first.imagewidth, first.imagelength)
+        check_stored_size(self.label, width, height)
         if not first.nbytes:
             raise InputError(f"{self.label}: is a damaged TIFF file")
         if len(axes) > 1:

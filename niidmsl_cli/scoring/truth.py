@@ -136,7 +136,8 @@ def open_truth(
         region = _region(sidecar(path, ROI_FILE), (height, width), scale, warnings)
         if roi is not None:
             region &= roi != 0
-        if isinstance(masks, MaskVideo) and masks.numbers[-1] == paired[-1] < frames[-1]:
+        ends_early = masks.numbers[-1] == paired[-1] < frames[-1]
+        if ends_early and isinstance(masks, MaskVideo) and not masks.damage:
             warnings.append(f"{path}: ends before the footage; scoring frames {_span(paired)}")
         first, example = masks.first_readable(paired)
         if looks_like_footage(example):

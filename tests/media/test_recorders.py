@@ -164,8 +164,40 @@ def test_frames_after_a_hole_keep_their_numbers_and_times(tmp_path, name, codec,
         assert source.warnings[-1].endswith(f"unreadable: {hole[0]}-{hole[1] - 1}")
 
 
-@pytest.mark.parametrize("has_hole", [False, True])
-def test_hole_in_an_avi_without_an_index_is_reported(tmp_path, has_hole):
+def test_hole_that_is_met_while_opening_is_reported(tmp_path):
+    muxer = {"cluster_time_limit": "1"}
+    path = clips.write_video(tmp_path / "a.mkv", FRAMES, "mjpeg", "yuvj420p", muxer=muxer)
+    (start, _), data = clips.packet_spans(path)[0], bytearray(path.read_bytes())
+    data[start - 4 : start + 4] = bytes(8)
+    path.write_bytes(data)
+    assert open_source(path).damaged
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mp4"])
+def test_recorders_own_trailer_is_no_damage(tmp_path, name):
+    muxer = {"movflags": "frag_keyframe"} if name == "a.mp4" else {}
+    path = clips.write_h264(tmp_path / name, FRAMES, muxer=muxer)
+    data = bytearray(path.read_bytes() + b"\x0e\0\0\0TicksPerSecond\x07\0\0\0")
+    if name == "a.avi":  # Its header also counts frames that were never written.
+        data[data.index(b"strh") + 40] += 2
+    path.write_bytes(data)
+    assert not open_source(path).warnings
+
+
+def test_lost_fragment_of_an_mp4_file_is_reported(tmp_path):
+    path = clips.write_h264(tmp_path / "a.mp4", FRAMES, muxer={"movflags": "frag_keyframe"})
+    assert not open_source(path).damaged
+    data = bytearray(path.read_bytes())
+    start = data.rindex(b"moof") - 4
+    data[start : start + 50] = bytes(50)
+    path.write_bytes(data)
+    source, pixels = clips.read_all(path)
+    assert clips.error(pixels, FRAMES[:40]) < 3
+    assert "anything after frame 39" in source.warnings[0]
+
+
+@pytest.mark.parametrize("hole", [None, (0, 7), (17, 24)])
+def test_hole_in_an_avi_without_an_index_is_reported(tmp_path, hole):
     def add_sound(container, _):
         sound = container.add_stream("pcm_u8", 8000, layout="mono")
         for start in range(0, 16000, 333):
@@ -174,10 +206,10 @@ def test_hole_in_an_avi_without_an_index_is_reported(tmp_path, has_hole):
             container.mux(sound.encode(frame))
 
     path = clips.write_video(tmp_path / "a.avi", FRAMES, "mjpeg", "yuvj420p", prepare=add_sound)
-    if has_hole:
-        zero_frames(path, 17, 24)
+    if hole:
+        zero_frames(path, *hole)
     path.write_bytes(path.read_bytes().replace(b"idx1", b"JUNK"))
-    assert open_source(path).damaged == has_hole
+    assert open_source(path).damaged == bool(hole)
 
 
 @pytest.mark.parametrize("level", ["1", "3"])
