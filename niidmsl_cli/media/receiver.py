@@ -3,6 +3,7 @@
 import errno
 import threading
 import time
+import warnings
 from collections import deque
 from contextlib import ExitStack
 from fractions import Fraction
@@ -35,6 +36,9 @@ RECORDING_LEAD = 5.0
 FASTEST_CAMERA = 120
 BUFFER_BYTES = 64 * 2**20
 BUFFER_PACKETS = 10_000
+
+# Which options apply is known only once the format is, and PyAV 19 warns of the others.
+warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
 
 
 class Receiver(threading.Thread):
@@ -118,6 +122,7 @@ class Receiver(threading.Thread):
             source = self._resources.enter_context(self._web.open_first())
             self.is_recording = source.size > 0
             arguments |= {"format": source.format, "io_open": self._web.open_listed}
+            # A playlist must not try to reuse FFmpeg's own client.
             options |= {"http_persistent": "0", "http_multiple": "0"}
         else:
             options["rtsp_flags"] = "prefer_tcp"
