@@ -28,6 +28,7 @@ OUTPUTS = (
     "residual",
     "overlay",
     "boxes",
+    "tracks",
     "clips",
 )
 _OUTPUT_GROUPS = {"default": DEFAULT_OUTPUTS, "all": OUTPUTS, "none": ()}

@@ -1,17 +1,20 @@
 """The description of a job and of its result. Both can be pickled."""
 
+import glob
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from niidmsl_cli.errors import UsageError
+from niidmsl_cli.output_files import OUTPUT_FILES
 from niidmsl_cli.settings import MAX_CAMERAS, Settings
 
 if TYPE_CHECKING:
     import numpy as np
 
 REPORT_FILE = "report.json"  # written last: its presence says that a job is finished
-JOB_FILES = {"report": "report.html", "events": "events.csv", "model": "model.npz"}
+JOB_FILES = {name: output.place for name, output in OUTPUT_FILES.items() if output.is_of_job}
 
 # A file or folder, frames in memory, or (as text) standard input or a stream's URL.
 Input: TypeAlias = "Path | np.ndarray | str"
@@ -19,6 +22,20 @@ Input: TypeAlias = "Path | np.ndarray | str"
 
 def default_out(name: str) -> Path:
     return Path(f"{name}_niidmsl")
+
+
+def file_patterns(names: Iterable[str], cameras: Iterable[str]) -> list[str]:
+    """Globs, within the output folder, for everything that these outputs may write."""
+    folders = [f"{glob.escape(camera)}/" for camera in cameras]
+    return [
+        REPORT_FILE,
+        *(
+            folder + pattern
+            for output in map(OUTPUT_FILES.__getitem__, names)
+            for folder in ([""] if output.is_of_job else folders)
+            for pattern in output.files
+        ),
+    ]
 
 
 @dataclass(frozen=True)

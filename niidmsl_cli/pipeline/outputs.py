@@ -2,55 +2,75 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import cv2
 import numpy as np
 
-from niidmsl_cli import media, report
+from niidmsl_cli import events, media, report
 from niidmsl_cli.media import Format, Picture
 from niidmsl_cli.media.format import NO_COLOUR
 from niidmsl_cli.media.resample import shrink
+from niidmsl_cli.output_files import OUTPUT_FILES
 from niidmsl_cli.pipeline.cameras import Camera
 from niidmsl_cli.scene.types import CameraModel, Separation
 
+Result = TypeVar("Result", contravariant=True)
 
-class Sink(Protocol):
-    def add(self, separation: Separation) -> None: ...
+
+class Sink(Protocol[Result]):
+    def add(self, result: Result, /) -> None: ...
 
     def close(self) -> None: ...
 
 
-def open_sinks(camera: Camera, model: CameraModel, folder: Path) -> Iterator[tuple[str, Sink]]:
-    """A sink for each of the camera's outputs that is asked for, with that output's name."""
-    format, settings, live = camera.format, camera.settings, camera.is_live
+Openers = dict[str, Callable[[Path], Sink[Result]]]
 
-    def video(name: str, render: Callable[[Separation], Picture]) -> Sink:
-        return _Video(media.VideoWriter(folder / name, format, live=live), render)
 
-    openers: dict[str, Callable[[], Sink]] = {
-        "background": lambda: video("background.mp4", lambda result: result.background()),
-        "foreground": lambda: video("foreground.mp4", lambda result: _cut_out(result, format)),
-        "residual": lambda: video(
-            "residual.mp4", lambda result: format.picture(result.residual()[..., None])
+def mask_sinks(
+    camera: Camera, model: CameraModel, folder: Path
+) -> Iterator[tuple[str, Sink[Separation]]]:
+    """A sink for each output that is asked for and needs only the separations, with its name."""
+    format, live = camera.format, camera.is_live
+
+    def video(render: Callable[[Separation], Picture]) -> Callable[[Path], Sink[Separation]]:
+        return lambda path: _Video(media.VideoWriter(path, format, live=live), render)
+
+    openers: Openers[Separation] = {
+        "background": video(lambda result: result.background()),
+        "foreground": video(lambda result: _cut_out(result, format)),
+        "residual": video(lambda result: format.picture(result.residual()[..., None])),
+        "masks": lambda path: _Video(
+            media.MaskVideoWriter(path, format), lambda result: result.mask
         ),
-        "masks": lambda: _Video(
-            media.MaskVideoWriter(folder / "masks.mkv", format),
-            lambda result: result.mask,
-        ),
-        "mask-frames": lambda: _MaskFrames(folder / "masks", live),
-        "components": lambda: report.ComponentMaps(
-            folder / "components", format, model, camera.length
-        ),
-        "component-videos": lambda: report.ComponentVideos(folder / "components", format, model),
-        "overlay": lambda: report.OverlayVideo(folder / "overlay.mp4", format, live=live),
-        "boxes": lambda: report.BoxWriter(folder / "boxes.csv", format, settings),
-        "clips": lambda: report.EventClips(folder / "clips", format, settings),
+        "mask-frames": lambda path: _MaskFrames(path, live),
+        "components": lambda path: report.ComponentMaps(path, format, model, camera.length),
+        "component-videos": lambda path: report.ComponentVideos(path, format, model),
+        "overlay": lambda path: events.OverlayVideo(path, format, live=live),
     }
-    for output in settings.write:
-        if output in openers:
+    return _open(openers, camera, folder)
+
+
+def object_sinks(
+    camera: Camera, folder: Path, still: Callable[[], np.ndarray]
+) -> Iterator[tuple[str, Sink[events.Observation]]]:
+    """The same for the outputs that need objects or events. `still` gives the background."""
+    picture = folder / OUTPUT_FILES["tracks"].files[1]
+    openers: Openers[events.Observation] = {
+        "boxes": report.BoxWriter,
+        "tracks": lambda path: report.TrackWriter(path, picture, camera.format, still),
+        "clips": lambda path: events.EventClips(path, camera.format),
+    }
+    return _open(openers, camera, folder)
+
+
+def _open(
+    openers: Openers[Result], camera: Camera, folder: Path
+) -> Iterator[tuple[str, Sink[Result]]]:
+    for name in camera.settings.write:
+        if name in openers:
             folder.mkdir(exist_ok=True)
-            yield output, openers[output]()
+            yield name, openers[name](folder / OUTPUT_FILES[name].place)
 
 
 class _Video:

@@ -1,11 +1,12 @@
 """A job from its inputs to its published folder."""
 
+import functools
 import importlib
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,9 +14,15 @@ from typing import TYPE_CHECKING
 from niidmsl_cli import scene
 from niidmsl_cli.pipeline.cameras import Camera, open_cameras
 from niidmsl_cli.pipeline.interrupts import interrupts_held
-from niidmsl_cli.pipeline.job import JOB_FILES, REPORT_FILE, Job, JobResult, default_out
+from niidmsl_cli.pipeline.job import (
+    JOB_FILES,
+    REPORT_FILE,
+    Job,
+    JobResult,
+    default_out,
+    file_patterns,
+)
 from niidmsl_cli.pipeline.matching import match_model
-from niidmsl_cli.pipeline.patterns import file_patterns
 from niidmsl_cli.pipeline.sample import read_samples
 from niidmsl_cli.pipeline.staging import OutputFolder
 from niidmsl_cli.progress import Progress, silent
@@ -49,13 +56,15 @@ def run_job(
                 overwrite=job.overwrite,
                 inputs=job.input_paths(),
             )
-            resources.enter_context(folder).expect(file_patterns(settings.write, cameras))
+            names = [camera.name for camera in cameras]
+            resources.enter_context(folder).expect(file_patterns(settings.write, names))
         diary.warn([warning for camera in cameras for warning in camera.warnings])
         model = match_model(saved, cameras) if saved else _learn(cameras, settings, progress, diary)
         diary.warn(model.warnings)
 
         stop = threading.Event()
-        if any(camera.is_live for camera in cameras):
+        is_live = any(camera.is_live for camera in cameras)
+        if is_live:
             stop = resources.enter_context(interrupts_held())
             folder.write_in_place()
         with diary.timed("stream"):
@@ -65,6 +74,8 @@ def run_job(
             runs = [CameraRun(camera, learnt, folder.path) for camera, learnt in pairs]
             for run in runs:
                 watch(run)
+            if is_live and "events" in settings.write:
+                _write_events_as_they_end(folder.path, runs, resources)
             stream_cameras(runs, settings.threads, progress, stop)
         diary.warn([*model.warnings, *(warning for run in runs for warning in run.warnings)])
 
@@ -72,7 +83,8 @@ def run_job(
         partial = any(camera.footage.damaged for camera in cameras)
         status = "interrupted" if interrupted else "partial" if partial else "complete"
         summary = _summarise(job, settings, model, runs, status, diary)
-        _write_job_files(folder.path, settings, model, summary, diary)
+        outputs = set(settings.write) - ({"events"} if is_live else set())
+        _write_job_files(folder.path, outputs, model, summary, diary)
     return JobResult(folder.out, summary.to_json(), partial, interrupted)
 
 
@@ -140,8 +152,18 @@ def _summarise(
     )
 
 
+def _write_events_as_they_end(
+    folder: Path, runs: Sequence["CameraRun"], resources: ExitStack
+) -> None:
+    from niidmsl_cli.report import LiveEventTable
+
+    table = resources.enter_context(closing(LiveEventTable(folder / JOB_FILES["events"])))
+    for run in runs:
+        run.events.listeners.append(functools.partial(table.listen, run.camera.name))
+
+
 def _write_job_files(
-    folder: Path, settings: Settings, model: Scene, summary: "JobReport", diary: _Diary
+    folder: Path, outputs: set[str], model: Scene, summary: "JobReport", diary: _Diary
 ) -> None:
     from niidmsl_cli import report
 
@@ -152,6 +174,6 @@ def _write_job_files(
     }
     with diary.timed("report"):
         for output, write in writers.items():
-            if output in settings.write:
+            if output in outputs:
                 write(folder / JOB_FILES[output])
     report.write_report_json(folder / REPORT_FILE, summary)

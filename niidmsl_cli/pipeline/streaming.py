@@ -2,19 +2,21 @@
 
 import logging
 import threading
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
 from niidmsl_cli import media, report
 from niidmsl_cli.errors import InputError
+from niidmsl_cli.events import EventLog, Observation
 from niidmsl_cli.media import Frame
+from niidmsl_cli.output_files import OUTPUT_FILES
 from niidmsl_cli.pipeline.blackout import BlackoutLog
 from niidmsl_cli.pipeline.cameras import Camera
 from niidmsl_cli.pipeline.lanes import Lane, run_lanes
-from niidmsl_cli.pipeline.outputs import Sink, open_sinks
+from niidmsl_cli.pipeline.outputs import Sink, mask_sinks, object_sinks
 from niidmsl_cli.progress import Progress
 from niidmsl_cli.scene.types import CameraModel, Separation, Tracker
 from niidmsl_cli.scoring import Scorer
@@ -29,19 +31,23 @@ logger = logging.getLogger(__name__)
 
 
 class CameraRun:
-    """One camera's pass over its frames. Add to `sinks` to see the results too."""
+    """One camera's pass over its frames. Add to `sinks` or `object_sinks` to see its results."""
 
     def __init__(self, camera: Camera, model: CameraModel, folder: Path) -> None:
         self.camera = camera
         self.model = model
-        self.sinks: dict[str, Sink] = {}
-        self.events = report.EventLog(camera.format, camera.settings)
+        self.sinks: dict[str, Sink[Separation]] = {}
+        self.object_sinks: dict[str, Sink[Observation]] = {}
+        self.events = EventLog(camera.format, camera.settings, model.factor)
         self.tracker = self._new_tracker()
+        self._still = cache(self.tracker.still)  # asked for only after the last frame
         self._folder = folder / camera.name
         self._blackouts = BlackoutLog(camera.format)
-        self._highlights = None
+        self._highlights = self._activity = None
         if "report" in camera.settings.write:
             self._highlights = report.Highlights(camera.format, model, camera.length)
+            self._activity = report.ActivityMap(camera.format, self._still)
+            self.sinks["report"], self.object_sinks["activity"] = self._highlights, self._activity
         self._scorer = Scorer(camera.truth) if camera.truth else None
         self._scoring = threading.Lock()
         self._first_number: int | None = None
@@ -59,14 +65,10 @@ class CameraRun:
         """Open the outputs and lay out the work. It ends early, but in order, on `stop`."""
         decoded = Lane("decode", resources.enter_context(closing(self._batches(stop))))
         separated = decoded.then("separate", self._separate)
-        sinks = {"events": self.events, **self.sinks}
-        if self._highlights:
-            sinks["report"] = self._highlights
-        for name, sink in open_sinks(self.camera, self.model, self._folder):
-            resources.push(partial(_close_after_failure, sink))
-            sinks[name] = sink
-        for name, sink in sinks.items():
-            separated.then(name, partial(_add_all, sink), sink.close)
+        observed = separated.then("events", self._observe, self.events.close)
+        _attach(separated, self.sinks, mask_sinks(self.camera, self.model, self._folder), resources)
+        files = object_sinks(self.camera, self._folder, self._still)
+        _attach(observed, self.object_sinks, files, resources)
         if self._scorer:
             separated.then("score", self._score)
         if self._only_scored:
@@ -80,7 +82,7 @@ class CameraRun:
         if not (self.events.frames or self.camera.is_live):
             raise InputError(f"{self.camera.footage.label}: no selected frame can be decoded")
         if "background" in self.camera.settings.write:
-            media.write_image(self._folder / "background.png", self.tracker.still())
+            media.write_image(self._folder / OUTPUT_FILES["background"].files[1], self._still())
 
     def summary(self) -> report.CameraReport:
         camera, format = self.camera, self.camera.format
@@ -99,6 +101,8 @@ class CameraRun:
                 "last_frame": self._last_number,
                 "step": camera.settings.step,
             },
+            self._activity,
+            camera.offset,
         )
 
     def _new_tracker(self) -> Tracker:
@@ -122,6 +126,9 @@ class CameraRun:
                 self._first_number = selected[0].number
             self._last_number = selected[-1].number
         return _separate_all(self.tracker, selected)
+
+    def _observe(self, separations: Sequence[Separation]) -> list[Observation]:
+        return [self.events.add(separation) for separation in separations]
 
     def _score(self, separations: Sequence[Separation]) -> None:
         assert self._scorer is not None
@@ -174,9 +181,20 @@ def _separate_all(tracker: Tracker, frames: Sequence[Frame]) -> list[Separation]
     return [tracker.separate(frame) for frame in frames]
 
 
-def _add_all(sink: Sink, separations: Sequence[Separation]) -> None:
-    for separation in separations:
-        sink.add(separation)
+def _attach(
+    lane: Lane, given: dict[str, Sink], files: Iterable[tuple[str, Sink]], resources: ExitStack
+) -> None:
+    sinks = dict(given)
+    for name, sink in files:
+        resources.push(partial(_close_after_failure, sink))
+        sinks[name] = sink
+    for name, sink in sinks.items():
+        lane.then(name, partial(_add_all, sink), sink.close)
+
+
+def _add_all(sink: Sink, results: Sequence[object]) -> None:
+    for result in results:
+        sink.add(result)
 
 
 def _close_after_failure(sink: Sink, failure: object, *details: object) -> None:

@@ -2,9 +2,10 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,20 @@ import numpy as np
 
 from niidmsl_cli import media, values
 from niidmsl_cli.errors import UsageError
+from niidmsl_cli.events import Event, Observation, Phase
 from niidmsl_cli.pipeline.job import Input, Job
 from niidmsl_cli.pipeline.memory import require_memory
 from niidmsl_cli.pipeline.run import run_job
 from niidmsl_cli.pipeline.streaming import CameraRun
 from niidmsl_cli.progress import Progress, silent
-from niidmsl_cli.report import Event
-from niidmsl_cli.scene.types import Separation
+from niidmsl_cli.report.tables import BOX_COLUMNS, box_rows
 from niidmsl_cli.settings import Settings
 
 PathLike = str | os.PathLike[str]
+OnEvent = Callable[[str, Phase, Event], None]
+BOX_RECORD = np.dtype(
+    [(name, float if name in ("time", "cx", "cy") else int) for name in BOX_COLUMNS]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,7 @@ class CameraResult:
     background: np.ndarray  # (height, width, 3) uint8 RGB
     events: list[Event]
     scores: dict[str, Any] | None
+    boxes: np.ndarray | None  # records with the columns of boxes.csv, if masks were kept
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +56,7 @@ def subtract_background(
     overwrite: bool = False,
     keep_masks: bool | None = None,
     progress: Progress | None = None,
+    on_event: OnEvent | None = None,
     **settings: Any,
 ) -> Subtraction:
     """Separate background from foreground in one camera's footage, or in a list of cameras.
@@ -58,8 +65,8 @@ def subtract_background(
     With `out`, the files of the command line are written there. Masks are returned if
     `keep_masks`, which by default they are only without `out`. `model` is a saved model to apply
     instead of learning one. `settings` are named and spelt like the options: `rank=3`,
-    `start="12.5s"`, `write=["masks", "model"]`. Anything that the user can put right raises
-    NiidmslError.
+    `start="12.5s"`, `write=["masks", "model"]`. `on_event(camera, "start" or "end", event)` is
+    called as events happen. Anything that the user can put right raises NiidmslError.
     """
     settings = {name: value for name, value in settings.items() if value is not None}
     several = isinstance(footage, list | tuple)
@@ -73,6 +80,12 @@ def subtract_background(
         raise UsageError("a live stream's masks cannot be kept in memory; pass out")
 
     collectors: list[_Collector] = []
+
+    def watch(run: CameraRun) -> None:
+        collectors.append(_Collector(run, keeps_masks))
+        if on_event:
+            run.events.listeners.append(partial(on_event, run.camera.name))
+
     with ExitStack() as cleanup:
         job = Job(
             inputs,
@@ -82,9 +95,7 @@ def subtract_background(
             overwrite,
             Path(model) if model else None,
         )
-        report = run_job(
-            job, progress or silent, lambda run: collectors.append(_Collector(run, keeps_masks))
-        ).report
+        report = run_job(job, progress or silent, watch).report
     pairs = zip(collectors, report["cameras"], strict=True)
     return Subtraction([collector.result(camera["scores"]) for collector, camera in pairs], report)
 
@@ -119,16 +130,20 @@ class _Collector:
         self._numbers: list[int] = []
         self._times: list[float] = []
         self._masks = None
+        self._boxes = [np.empty(0, BOX_RECORD)]
         if keeps_masks:
             shape = len(run.camera.selected), run.camera.format.height, run.camera.format.width
             remedy = "pass out to write them to files instead"
             require_memory(np.prod(shape, dtype=float), f"keeping {shape[0]:,} masks", remedy)
             self._masks = np.empty(shape, np.uint8)
-        run.sinks["memory"] = self
+        run.object_sinks["memory"] = self
 
-    def add(self, separation: Separation) -> None:
+    def add(self, observation: Observation) -> None:
+        separation = observation.separation
         if self._masks is not None:
             self._masks[len(self._numbers)] = separation.mask
+            rows = [(*row[:-1], row[-1] or 0) for row in box_rows(observation)]
+            self._boxes.append(np.array(rows, BOX_RECORD))
         self._numbers.append(separation.frame.number)
         self._times.append(separation.frame.time)
 
@@ -146,4 +161,5 @@ class _Collector:
             run.tracker.still(),
             run.events.events,
             scores,
+            None if self._masks is None else np.concatenate(self._boxes),
         )

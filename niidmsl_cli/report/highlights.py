@@ -1,6 +1,5 @@
 """What the page shows of one camera, collected in bounded memory while its frames stream by."""
 
-import base64
 import math
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ import numpy as np
 from niidmsl_cli.media import Format
 from niidmsl_cli.report.components import Component, Splitter, view_channels
 from niidmsl_cli.report.peaks import Peaks
+from niidmsl_cli.report.pictures import jpeg_url, png_url, reduced
 from niidmsl_cli.scene.types import CameraModel, Separation
 from niidmsl_cli.scoring import Counts, Truth, paint_errors
 
@@ -20,7 +20,6 @@ HISTOGRAM_FRAMES = 12
 WORST_FRAMES = 4
 PICTURE_SIDE = 480
 MAP_SIDE = 360
-JPEG_QUALITY = 78
 
 RESIDUAL_LEVELS = np.arange(-255, 256)
 
@@ -99,7 +98,7 @@ class Highlights:
     def component_maps(self, separation: Separation) -> list[tuple[Component, str]]:
         difference = _thinned(separation.difference())
         maps = Splitter(self.format, self.model).split(difference)
-        return [(component, _jpeg(grey)) for component, grey in maps]
+        return [(component, jpeg_url(grey)) for component, grey in maps]
 
     def mistakes(self, truth: Truth) -> list[Mistake]:
         """The frames with the most wrong pixels, worst first."""
@@ -108,8 +107,10 @@ class Highlights:
             Mistake(
                 separation.frame.number,
                 counts,
-                _jpeg(_small(self._pixels(separation))),
-                _png(_small(paint_errors(separation.mask, *truth.labels(separation.frame.number)))),
+                jpeg_url(_small(self._pixels(separation))),
+                png_url(
+                    _small(paint_errors(separation.mask, *truth.labels(separation.frame.number)))
+                ),
             )
             for errors, (separation, counts) in candidates[:WORST_FRAMES]
             if errors
@@ -123,9 +124,9 @@ class Highlights:
         return Snapshot(
             frame.number,
             frame.time,
-            _jpeg(_small(pixels)),
-            _jpeg(_small(background)),
-            _png(mask),
+            jpeg_url(_small(pixels)),
+            jpeg_url(_small(background)),
+            png_url(mask),
         )
 
     def _histogram(self, separation: Separation) -> list[np.ndarray]:
@@ -147,24 +148,4 @@ def _thinned(difference: np.ndarray) -> np.ndarray:
 
 
 def _small(image: np.ndarray) -> np.ndarray:
-    height, width = image.shape[:2]
-    scale = PICTURE_SIDE / max(height, width)
-    if scale >= 1:
-        return image
-    size = (math.ceil(width * scale), math.ceil(height * scale))
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-
-
-def _jpeg(image: np.ndarray) -> str:
-    return _data_url(image, "jpeg", [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
-
-
-def _png(image: np.ndarray) -> str:
-    return _data_url(image, "png", [])
-
-
-def _data_url(image: np.ndarray, kind: str, options: list[int]) -> str:
-    if image.ndim == 3:
-        image = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
-    encoded = cv2.imencode(f".{kind}", image, options)[1].tobytes()
-    return f"data:image/{kind};base64,{base64.b64encode(encoded).decode()}"
+    return reduced(image, PICTURE_SIDE)

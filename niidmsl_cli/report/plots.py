@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from niidmsl_cli.events import Event
 from niidmsl_cli.report.charts import Axis, Chart, linear_axis, time_axis
-from niidmsl_cli.report.events import Event
 from niidmsl_cli.report.highlights import RESIDUAL_LEVELS, Highlights
 from niidmsl_cli.scoring import Counts, Scorer
 

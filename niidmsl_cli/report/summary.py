@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from niidmsl_cli.events import Event
 from niidmsl_cli.media import Format
+from niidmsl_cli.report.activity import ActivityMap
 from niidmsl_cli.report.components import input_units
-from niidmsl_cli.report.events import Event
 from niidmsl_cli.report.highlights import Highlights
-from niidmsl_cli.report.text import clock, plain, write_csv, write_json
+from niidmsl_cli.report.tables import EVENT_COLUMNS, event_record
+from niidmsl_cli.report.text import plain, write_csv, write_json
 from niidmsl_cli.scene.types import Scene
 from niidmsl_cli.scoring import Scorer
 
@@ -17,19 +19,6 @@ if TYPE_CHECKING:  # importing the solver is slow
     from niidmsl_cli.solver import Mixture
 
 FORMAT_VERSION = 1
-EVENT_COLUMNS = (
-    "camera",
-    "event",
-    "start_frame",
-    "end_frame",
-    "start_time",
-    "end_time",
-    "duration",
-    "peak_frame",
-    "peak_area",
-    "start_timecode",
-    "end_timecode",
-)
 
 
 @dataclass(frozen=True)
@@ -76,6 +65,8 @@ class CameraReport:
     scorer: Scorer | None = None
     highlights: Highlights | None = None
     details: Mapping[str, Any] = field(default_factory=dict)  # further keys for report.json
+    activity: ActivityMap | None = None
+    offset: float = 0.0  # added to its times to place it among the other cameras
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -120,21 +111,5 @@ def write_report_json(path: Path, job: JobReport) -> None:
 
 
 def write_events(path: Path, cameras: Sequence[CameraReport]) -> None:
-    rows = (_event_row(camera.name, event) for camera in cameras for event in camera.events)
-    write_csv(path, EVENT_COLUMNS, rows)
-
-
-def _event_row(camera: str, event: Event) -> tuple[Any, ...]:
-    return (
-        camera,
-        event.number,
-        event.start_frame,
-        event.end_frame,
-        round(event.start_time, 3),
-        round(event.end_time, 3),
-        round(event.duration, 3),
-        event.peak_frame,
-        event.peak_area,
-        clock(event.start_time),
-        clock(event.end_time),
-    )
+    records = (event_record(camera.name, event) for camera in cameras for event in camera.events)
+    write_csv(path, EVENT_COLUMNS, (record.values() for record in records))

@@ -50,6 +50,10 @@ class CsvFile:
             for cell in map(plain, row)
         )
 
+    def write_numbers(self, rows: Iterable[Iterable[float | None]]) -> None:
+        """Many rows at once, which need no guarding because they hold no text."""
+        self._writer.writerows(rows)
+
     def close(self) -> None:
         self._file.close()
 

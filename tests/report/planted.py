@@ -50,6 +50,17 @@ def feed(sink, separations):
     return sink
 
 
+def observe(log, separations, *sinks):
+    """Take the separations through an event log, and its observations to the sinks."""
+    for item in separations:
+        observation = log.add(item)
+        for sink in sinks:
+            sink.add(observation)
+    for stage in (log, *sinks):
+        stage.close()
+    return log
+
+
 def read_rows(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.cli.main import run
+from niidmsl_cli.events import EventLog
 from niidmsl_cli.media import Format
 from niidmsl_cli.report import (
     CameraReport,
-    EventLog,
     Highlights,
     JobReport,
     ModelReport,

@@ -3,19 +3,18 @@ import re
 import numpy as np
 import pytest
 
+from niidmsl_cli.events import EventClips, EventLog
 from niidmsl_cli.media import Format
-from niidmsl_cli.report import CameraReport, EventClips, EventLog, write_events
+from niidmsl_cli.report import CameraReport, write_events
 from niidmsl_cli.settings import Settings
-from tests.report.planted import FORMAT, feed, read_rows, separation
+from tests.report.planted import FORMAT, feed, observe, read_rows, separation
 from tests.scene.synthetic import decode
-
-BOX = (10, 10, 8, 8)
 
 
 def stream(pattern, times=None):
-    """One frame per character: an object at '#', nothing at '.'."""
+    """One frame per character: a moving object at '#', nothing at '.'."""
     for number, mark in enumerate(pattern):
-        boxes = [BOX] if mark == "#" else []
+        boxes = [(2 + abs(2 * number % 96 - 48), 10, 8, 8)] if mark == "#" else []
         yield separation(number, *boxes, time=times and times[number], ground=40 + 3 * number % 200)
 
 
@@ -84,13 +83,16 @@ def test_the_table_gives_frames_times_and_peak(tmp_path):
             "peak_area": "50",
             "start_timecode": "01:01:01.500",
             "end_timecode": "01:01:02.500",
+            "kind": "motion",
+            **{"x": "0", "y": "0", "width": "10", "height": "5", "track": "1"},
         }
     ]
 
 
 def test_each_event_gets_a_clip_and_a_flicker_gets_none(tmp_path):
     pattern = "#" + "." * 19 + "####" + "." * 21 + "###" + "." * 8 + "#"
-    feed(EventClips(tmp_path, FORMAT, Settings(merge_gap=0.2)), stream(pattern))
+    log = EventLog(FORMAT, Settings(merge_gap=0.2))
+    observe(log, stream(pattern), EventClips(tmp_path, FORMAT))
     shown = {  # the ground's brightness tells which frame it is
         path.name: ((decode(path, "rgb24")[:, 40, 50].mean(axis=1) - 39.5) / 3).round().tolist()
         for path in tmp_path.iterdir()

@@ -2,10 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
+from niidmsl_cli.events import EventLog, OverlayVideo
 from niidmsl_cli.media import Format
-from niidmsl_cli.report import BoxWriter, OverlayVideo
+from niidmsl_cli.report import BoxWriter
 from niidmsl_cli.settings import Settings
-from tests.report.planted import BACKGROUND, FORMAT, feed, read_rows, separation
+from tests.report.planted import BACKGROUND, FORMAT, feed, observe, read_rows, separation
 from tests.scene.synthetic import decode
 
 
@@ -15,13 +16,13 @@ def test_boxes_list_each_object_largest_first(tmp_path):
         separation(8),
         separation(9, (0, 0, 64, 48)),
     ]
-    feed(BoxWriter(tmp_path / "boxes.csv", FORMAT, Settings()), frames)
+    observe(EventLog(FORMAT, Settings()), frames, BoxWriter(tmp_path / "boxes.csv"))
     rows = read_rows(tmp_path / "boxes.csv")
-    assert ",".join(rows[0]) == "frame,time,object,x,y,width,height,area,cx,cy"
+    assert ",".join(rows[0]) == "frame,time,object,x,y,width,height,area,cx,cy,track"
     assert [[float(cell) for cell in row.values()] for row in rows] == [
-        [7, 0.28, 1, 20, 30, 10, 18, 180, 24.5, 38.5],
-        [7, 0.28, 2, 3, 4, 3, 3, 9, 4, 5],
-        [9, 0.36, 1, 0, 0, 64, 48, 3072, 31.5, 23.5],
+        [7, 0.28, 1, 20, 30, 10, 18, 180, 24.5, 38.5, 1],
+        [7, 0.28, 2, 3, 4, 3, 3, 9, 4, 5, 2],
+        [9, 0.36, 1, 0, 0, 64, 48, 3072, 31.5, 23.5, 3],
     ]
 
 
@@ -29,9 +30,9 @@ def test_boxes_list_each_object_largest_first(tmp_path):
 def test_boxes_of_tangled_masks_agree_with_labelling(tmp_path, density):
     tangle = separation(0)
     tangle.mask[np.random.default_rng(0).random(tangle.mask.shape) < density] = 255
-    feed(BoxWriter(tmp_path / "boxes.csv", FORMAT, Settings(min_area=1)), [tangle])
+    observe(EventLog(FORMAT, Settings(min_area=1)), [tangle], BoxWriter(tmp_path / "boxes.csv"))
     found = [
-        [float(cell) for cell in row.values()][3:] for row in read_rows(tmp_path / "boxes.csv")
+        [float(cell) for cell in row.values()][3:-1] for row in read_rows(tmp_path / "boxes.csv")
     ]
     _, _, boxes, centres = cv2.connectedComponentsWithStats(tangle.mask, connectivity=8)
     expected = np.hstack([boxes, centres])[1:].tolist()

@@ -1,0 +1,198 @@
+"""Objects that are left behind or taken away.
+
+A region that stays still is an object if its outline shows in the frame, and the ghost of one that
+has gone if its outline shows in the background. An object that stays is watched by its pixels and
+not by its track, so whatever passes in front of it changes nothing.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from niidmsl_cli.events.regions import LABEL, Box
+from niidmsl_cli.events.stillness import Stillness
+from niidmsl_cli.events.tracking import Sighting, Track
+from niidmsl_cli.events.types import Event, Kind, Moment
+from niidmsl_cli.media import Format, Picture
+from niidmsl_cli.scene.types import Separation
+
+# Seconds of stillness after which a region is tested for being a ghost, and after which it has
+# been left. One that travelled there by itself may only be pausing, and needs PARKED_SECONDS.
+GHOST_SECONDS, LEFT_SECONDS, PARKED_SECONDS = 0.2, 3.0, 60.0
+TRAVEL = 1.5  # times its own size
+LEAST_CELLS = 16  # working pixels; a smaller region has no outline to judge
+MARGIN = 3  # working pixels around a region
+GHOST_RATIO = 1.5  # of the outline's strength in the background to that in the frame
+CLOSER = 0.5  # a place shows the object, or the ground, if it is this much closer to that one
+LEAST_COVER = 0.3  # the share of a watched object that is foreground while anything is there
+LOOK_SECONDS = 0.2  # between looks at the watched objects
+FORGET_SECONDS = 10.0  # without foreground: it has been absorbed into the background
+MOST_WATCHED = 100
+
+
+@dataclass(eq=False)
+class _Place:
+    """A still region, with how the frame and the background looked there."""
+
+    sighting: Sighting
+    window: tuple[slice, slice]  # at the working size
+    inside: np.ndarray
+    appearance: np.ndarray
+    ground: np.ndarray
+    last_shown: Moment
+    covered_at: float
+    thumbnail: bytes = b""
+    is_gone: bool = False
+
+    def outline_ratio(self) -> float:
+        """How much stronger the region's outline is in the background than in the frame."""
+        brush = np.ones((3, 3), np.uint8)
+        outline = cv2.morphologyEx(self.inside.view(np.uint8), cv2.MORPH_GRADIENT, brush) > 0
+        if not outline.any():
+            return 1.0
+        in_ground, in_frame = (
+            float(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, brush)[outline].mean()) + 1
+            for image in (self.ground, self.appearance)
+        )
+        return in_ground / in_frame
+
+    def distances(self, pixels: np.ndarray) -> tuple[float, float]:
+        """From the object and from the ground, allowing for a change of exposure."""
+        seen, around = pixels[self.window].astype(np.float32), ~self.inside
+        seen *= (self.appearance[around].sum() + 1) / (seen[around].sum() + 1)
+        to_object, to_ground = (
+            float(np.abs(seen - image)[self.inside].mean())
+            for image in (self.appearance, self.ground)
+        )
+        return to_object, to_ground
+
+
+class StationaryObjects:
+    def __init__(
+        self, format: Format, factor: int, thumbnail: Callable[[Picture, Box], bytes]
+    ) -> None:
+        self._format, self._factor = format, factor
+        self._thumbnail = thumbnail
+        self._watched: list[_Place] = []
+        self._looked_at = -math.inf
+        # For each track, the start of the stop in which it was last tested for each thing.
+        self._ghost_tested: dict[Track, float] = {}
+        self._left_tested: dict[Track, float] = {}
+
+    def forget(self, tracks: Sequence[Track]) -> None:
+        for track in tracks:
+            self._ghost_tested.pop(track, None)
+            self._left_tested.pop(track, None)
+
+    def holds(self, sighting: Sighting) -> bool:
+        """Whether this is an object, or a ghost, that is known already."""
+        return any(_is_same_place(place.sighting.box, sighting.box) for place in self._watched)
+
+    def examine(
+        self,
+        separation: Separation,
+        sightings: Sequence[Sighting],
+        runs: np.ndarray,
+        stillness: Stillness,
+        is_last: bool = False,
+    ) -> Iterator[Event]:
+        """Test the objects that have been still for long enough, once in each stop."""
+        for sighting in sightings:
+            track = sighting.track
+            if track is None or track.is_touching:
+                continue
+            still = track.seen_at - track.still_since
+            if still < GHOST_SECONDS or sighting.area < LEAST_CELLS * self._factor**2:
+                continue
+            has_travelled = math.dist(track.origin, track.anchor) > TRAVEL * track.size
+            has_stayed = still >= (
+                PARKED_SECONDS if has_travelled and not is_last else LEFT_SECONDS
+            )
+            tested = self._left_tested if has_stayed else self._ghost_tested
+            if tested.get(track) == track.still_since:
+                continue
+            tested[track] = track.still_since
+            if self.holds(sighting):
+                continue
+            place = self._place(separation, sighting, runs, track.seen_at)
+            ratio, arrival = place.outline_ratio(), stillness.arrival(place.window, place.inside)
+            kind: Kind
+            if ratio > GHOST_RATIO:
+                place.is_gone = True
+                kind, picture = "removed", separation.background()
+            elif has_stayed and ratio < 1:
+                kind, picture = "left", separation.frame.picture()
+            else:
+                continue
+            place.thumbnail = self._thumbnail(picture, sighting.box)
+            self._watched = [*self._watched[1 - MOST_WATCHED :], place]
+            if arrival:
+                yield _event(kind, place, arrival, separation)
+
+    def look(self, separation: Separation, now: float, is_last: bool = False) -> Iterator[Event]:
+        """Report the watched objects that have gone."""
+        if not self._watched or (now - self._looked_at < LOOK_SECONDS and not is_last):
+            return
+        self._looked_at = now
+        frame = separation.frame
+        pixels = self._format.display(frame.pixels(self._factor))
+        for place in list(self._watched):
+            is_covered = (
+                separation.coarse_mask[place.window][place.inside].mean() > 255 * LEAST_COVER
+            )
+            if is_covered:
+                place.covered_at = now
+            if not place.is_gone:
+                to_object, to_ground = place.distances(pixels)
+                if to_object < CLOSER * to_ground:
+                    place.last_shown = Moment(frame.number, frame.time)
+                elif to_ground < CLOSER * to_object:
+                    place.is_gone = True
+                    yield _event("removed", place, place.last_shown, separation)
+            if now - place.covered_at > (LOOK_SECONDS if place.is_gone else FORGET_SECONDS):
+                self._watched.remove(place)
+
+    def _place(
+        self, separation: Separation, sighting: Sighting, runs: np.ndarray, now: float
+    ) -> _Place:
+        factor, frame = self._factor, separation.frame
+        x, y, width, height = sighting.box
+        top, left = max(0, y // factor - MARGIN), max(0, x // factor - MARGIN)
+        window = np.s_[
+            top : (y + height) // factor + MARGIN + 1, left : (x + width) // factor + MARGIN + 1
+        ]
+        appearance = self._format.display(frame.pixels(factor))[window].astype(np.float32)
+        ground = appearance - separation.difference().transpose(1, 2, 0)[window]
+        inside = np.zeros(appearance.shape[:2], bool)
+        for row, start, stop, _ in runs[runs[:, LABEL] == sighting.label].tolist():
+            inside[
+                row // factor - top, start // factor - left : (stop - 1) // factor - left + 1
+            ] = 1
+        moment = Moment(frame.number, frame.time)
+        return _Place(sighting, window, inside, appearance, ground, moment, now)
+
+
+def _is_same_place(known: Box, box: Box) -> bool:
+    """Whether most of `box` lies within `known`."""
+    across = min(known.x + known.width, box.x + box.width) - max(known.x, box.x)
+    down = min(known.y + known.height, box.y + box.height) - max(known.y, box.y)
+    return across > 0 and across * down > box.width * box.height / 2
+
+
+def _event(kind: Kind, place: _Place, start: Moment, separation: Separation) -> Event:
+    frame, sighting = separation.frame, place.sighting
+    return Event(
+        0,
+        *start,
+        end_frame=frame.number,
+        end_time=frame.time,
+        peak_frame=frame.number if kind == "left" else start.frame,
+        peak_area=sighting.area,
+        kind=kind,
+        box=sighting.box,
+        track=sighting.track and sighting.track.number,
+        thumbnail=place.thumbnail,
+    )

@@ -1,0 +1,33 @@
+"""Each output that `--write` can name, and the files that it makes."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Output:
+    files: tuple[str, ...]  # names or globs, within a camera's folder unless `is_of_job`
+    is_default: bool = False
+    is_of_job: bool = False
+
+    @property
+    def place(self) -> str:
+        """The first file, or the folder that holds the files."""
+        return self.files[0].partition("/")[0]
+
+
+OUTPUT_FILES = {
+    "report": Output(("report.html",), is_default=True, is_of_job=True),
+    "events": Output(("events.csv",), is_default=True, is_of_job=True),
+    "background": Output(("background.mp4", "background.png"), is_default=True),
+    "foreground": Output(("foreground.mp4",), is_default=True),
+    "masks": Output(("masks.mkv",), is_default=True),
+    "components": Output(("components/frame[0-9]*component*.png",), is_default=True),
+    "model": Output(("model.npz",), is_of_job=True),
+    "mask-frames": Output(("masks/bin[0-9]*[0-9].png",)),
+    "component-videos": Output(("components/*component[0-9]*.mp4",)),
+    "residual": Output(("residual.mp4",)),
+    "overlay": Output(("overlay.mp4",)),
+    "boxes": Output(("boxes.csv",)),
+    "tracks": Output(("tracks.csv", "tracks.png")),
+    "clips": Output(("clips/event_[0-9]*.mp4",)),
+}
