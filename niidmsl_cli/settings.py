@@ -10,6 +10,7 @@ from typing import Any, cast
 from niidmsl_cli import values
 from niidmsl_cli.address import public_address
 from niidmsl_cli.errors import UsageError
+from niidmsl_cli.output_files import OUTPUT_FILES
 from niidmsl_cli.resources import available_cores
 
 MAX_RANK = 100
@@ -19,18 +20,8 @@ MAX_THREADS = 1024
 PAPER_ITERATIONS = 20
 
 NOISE_KINDS = ("hdp", "shared", "independent", "gaussian", "laplace", "cauchy")
-DEFAULT_OUTPUTS = ("report", "events", "background", "foreground", "masks", "components")
-OUTPUTS = (
-    *DEFAULT_OUTPUTS,
-    "model",
-    "mask-frames",
-    "component-videos",
-    "residual",
-    "overlay",
-    "boxes",
-    "tracks",
-    "clips",
-)
+OUTPUTS = tuple(OUTPUT_FILES)
+DEFAULT_OUTPUTS = tuple(name for name in OUTPUTS if OUTPUT_FILES[name].is_default)
 _OUTPUT_GROUPS = {"default": DEFAULT_OUTPUTS, "all": OUTPUTS, "none": ()}
 _PATH_SETTINGS = ("roi", "background")
 
@@ -68,7 +59,7 @@ class Settings:
 
     fps: tuple[float, ...] = _setting((), values.several(values.number(0.001, 10_000)))
     offset: tuple[float, ...] = _setting((), values.several(values.signed_seconds))
-    roi: tuple[Path, ...] = _setting((), values.several(values.path))
+    roi: tuple[Path | values.Rectangle, ...] = _setting((), values.regions)
     background: tuple[Path, ...] = _setting((), values.several(values.path))
 
     rank: int | None = _setting(None, values.optional(values.whole(1, MAX_RANK)))
@@ -146,7 +137,9 @@ def parse_settings(
         except UsageError as error:
             raise UsageError(f"{prefix}{error}") from None
         if source and name in _PATH_SETTINGS:
-            parsed[name] = tuple(source.parent / path for path in parsed[name])
+            parsed[name] = tuple(
+                source.parent / one if isinstance(one, Path) else one for one in parsed[name]
+            )
     return parsed
 
 
@@ -170,4 +163,4 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, timedelta):
         return f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
-    return str(value) if isinstance(value, Path) else value
+    return str(value) if isinstance(value, Path | values.Rectangle) else value

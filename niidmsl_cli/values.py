@@ -8,6 +8,7 @@ import math
 import numbers
 import re
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
 from datetime import time, timedelta
 from os import PathLike
 from pathlib import Path
@@ -21,6 +22,24 @@ _SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
 _WITH_UNIT = re.compile(r"(\d+\.?\d*|\.\d+)\s*(ms|s|min|m|h)")
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:\.\d*)?)")
 _MAX_SECONDS = 1e10
+_NUMBER_LIST = re.compile(r"[-+\d.\s]*(,[-+\d.\s]*)+")
+
+
+@dataclass(frozen=True)
+class Rectangle:
+    """In the pixels of the input."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return f"{self.x},{self.y},{self.width},{self.height}"
+
+    def absolute(self) -> "Rectangle":
+        """Unlike a region in a file, it does not depend on the working directory."""
+        return self
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
@@ -100,6 +119,35 @@ def path(value: Any) -> Path:
     return Path(value)
 
 
+def regions(value: Any) -> tuple[Path | Rectangle, ...]:
+    """One region or a list of them. Each is a file, or X,Y,WIDTH,HEIGHT as text or numbers."""
+    return several(_region)([value] if _is_numbers(value) else value)
+
+
+def _region(value: Any) -> Path | Rectangle:
+    if isinstance(value, Rectangle):
+        return value
+    if isinstance(value, str) and _NUMBER_LIST.fullmatch(value):
+        value = value.split(",")
+    elif not _is_numbers(value):
+        return path(value)
+    try:
+        x, y, width, height = value
+        return Rectangle(whole(0)(x), whole(0)(y), whole(1)(width), whole(1)(height))
+    except ValueError:
+        raise ValueError(
+            "expected X,Y,WIDTH,HEIGHT in whole pixels, such as 0,80,320,160"
+        ) from None
+
+
+def _is_numbers(value: Any) -> bool:
+    return _is_list(value) and len(value) > 0 and isinstance(value[0], numbers.Real)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1
+
+
 def choice(known: Collection[str]) -> Callable[[Any], str]:
     def parse(value: Any) -> str:
         if not isinstance(value, str) or value not in known:
@@ -119,8 +167,7 @@ def several(parse: Callable[[Any], Value]) -> Callable[[Any], tuple[Value, ...]]
     """One value or a list of them."""
 
     def parse_each(value: Any) -> tuple[Value, ...]:
-        is_list = isinstance(value, list | tuple) or getattr(value, "ndim", None) == 1
-        return tuple(map(parse, value if is_list else [value]))
+        return tuple(map(parse, value if _is_list(value) else [value]))
 
     return parse_each
 

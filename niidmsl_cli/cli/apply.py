@@ -17,7 +17,7 @@ from niidmsl_cli.cli.options import (
     output_options,
     setting_options,
 )
-from niidmsl_cli.cli.video import separate, truth_option
+from niidmsl_cli.cli.video import follow_option, separate, truth_option
 
 
 @click.command("apply", short_help="Use a saved model on new footage or a live stream.")
@@ -26,6 +26,7 @@ from niidmsl_cli.cli.video import separate, truth_option
 @output_options
 @truth_option
 @setting_options("write", *SELECTION, *STREAM, *MASKS, *EVENTS, "threads")
+@follow_option
 @console_options
 def command(model: Path, inputs: tuple[str, ...], **options: Any) -> ExitCode:
     """Use a saved model on new footage of the same scene, adapting as it goes.

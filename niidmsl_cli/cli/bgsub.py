@@ -14,7 +14,7 @@ from niidmsl_cli.cli.options import (
     output_options,
     setting_options,
 )
-from niidmsl_cli.cli.video import separate, truth_option
+from niidmsl_cli.cli.video import follow_option, separate, truth_option
 
 PER_CAMERA = ("--views", "--truth", "--background", "--roi", "--offset", "--fps")
 _OPTION = re.compile(r"-[^\d.]")  # and not a negative offset
@@ -50,6 +50,7 @@ class _PerCameraCommand(click.Command):
 @output_options
 @truth_option
 @setting_options("background", "offset", *VIDEO, *STREAM)
+@follow_option
 @console_options
 def command(cameras: tuple[str, ...], **options: Any) -> ExitCode:
     """Separate background from foreground in several cameras that watch one scene.

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from niidmsl_cli.cli.console import console, print_json
-from niidmsl_cli.cli.options import PATH, console_options
+from niidmsl_cli.cli.options import PATH, PATH_OR_TEXT, console_options
 from niidmsl_cli.settings import parse_settings
 
 _METRIC_LABELS = {
@@ -26,12 +26,16 @@ _METRIC_LABELS = {
 @click.option("--first-frame", metavar="N", help="Number of a mask or truth video's first frame.")
 @click.option("--step", metavar="N", help="The mask video holds every Nth frame.")
 @click.option("--scale", metavar="F", help="The masks are this fraction of the truth's size.")
-@click.option("--roi", type=PATH, metavar="FILE", help="Score only a mask image or JSON polygons.")
+@click.option(
+    "--roi",
+    type=PATH_OR_TEXT,
+    metavar="FILE|X,Y,WIDTH,HEIGHT",
+    help="Score only a mask image, JSON polygons or a rectangle.",
+)
 @console_options
 def command(
     masks: Path,
     truth: Path,
-    roi: Path | None,
     as_json: bool,
     quiet: bool,
     verbose: bool,
@@ -42,6 +46,7 @@ def command(
     MASKS is a folder of numbered images, or a lossless video such as masks.mkv.
     """
     chosen = parse_settings({name: value for name, value in options.items() if value is not None})
+    (roi,) = chosen.pop("roi", [None])
     from niidmsl_cli.scoring import evaluate
 
     with console(quiet, verbose) as progress:

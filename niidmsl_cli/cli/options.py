@@ -39,6 +39,7 @@ class _GivenPath(click.Path):
 
 # Whoever opens a path says what is wrong with it.
 PATH = _GivenPath(path_type=Path, readable=False)
+PATH_OR_TEXT = _GivenPath(readable=False)
 # Kept as text, because a Path would spoil a URL.
 FOOTAGE = _GivenPath(readable=False, allow_dash=True)
 
@@ -65,7 +66,10 @@ _HELP = {
         "When a camera's first frame was taken, on a shared clock. Once per camera.",
     ),
     "scale": ("F", "Work and write at this fraction of the input's size."),
-    "roi": ("FILE", "Region of interest: a mask image or JSON polygons. Once, or once per camera."),
+    "roi": (
+        "FILE|X,Y,WIDTH,HEIGHT",
+        "Region of interest: a mask image, JSON polygons or a rectangle. Once, or once per camera.",
+    ),
     "background": ("PATH", "An image or clip of the empty scene. Once per camera."),
     "timeout": ("TIME", "A live stream that is silent for this long has broken."),
     "reconnect": ("TIME|auto", "How long to try to reconnect a stream; auto is six timeouts."),
@@ -88,6 +92,7 @@ _HELP = {
     "threads": ("N", "Threads to use.  [default: one per available core]"),
 }
 _CHOICES = {"noise": NOISE_KINDS, "write": (*OUTPUTS, "default", "all", "none")}
+_TYPES = {"FILE": PATH_OR_TEXT, "PATH": PATH}
 _CONFIG_KEY = "niidmsl.config"
 
 
@@ -141,7 +146,7 @@ def _setting_option(name: str) -> Decorator:
         metavar=metavar,
         help=text,
         multiple=isinstance(default, tuple),
-        type=PATH if metavar in ("FILE", "PATH") else str,
+        type=_TYPES.get(metavar.partition("|")[0], str),
         shell_complete=_completer(_CHOICES[name]) if name in _CHOICES else None,
     )
 
@@ -178,6 +183,7 @@ def _load_config(context: click.Context, parameter: click.Parameter, path: Path 
         "scheduler": str,
         "stall_timeout": values.positive_seconds,
         "export_cdnet": values.flag,
+        "follow": values.flag,
     }
     if "views" in table:
         raise UsageError(f"{path}: views: name the inputs on the command line")

@@ -13,7 +13,7 @@ from niidmsl_cli.cli.options import (
     output_options,
     setting_options,
 )
-from niidmsl_cli.cli.video import separate, truth_option
+from niidmsl_cli.cli.video import follow_option, separate, truth_option
 
 
 @click.command("rgb", short_help="Separate one video; R, G and B are the views.")
@@ -21,6 +21,7 @@ from niidmsl_cli.cli.video import separate, truth_option
 @output_options
 @truth_option
 @setting_options("background", *VIDEO, *STREAM)
+@follow_option
 @console_options
 def command(footage: str, **options: Any) -> ExitCode:
     """Separate background from foreground in one camera's footage. R, G and B are the views.

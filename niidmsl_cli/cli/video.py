@@ -1,8 +1,13 @@
 """What the commands that separate footage have in common."""
 
+import json
+import os
+import signal
+import sys
+import threading
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,12 +16,21 @@ from niidmsl_cli.cli.console import ExitCode, console, print_json, printable
 from niidmsl_cli.cli.options import PATH, settings_from
 from niidmsl_cli.pipeline.job import JOB_FILES, Job, JobResult
 
+if TYPE_CHECKING:
+    from niidmsl_cli.events import Event, Phase
+    from niidmsl_cli.pipeline.streaming import CameraRun
+
+_printing = threading.Lock()  # each camera's events come on a thread of its own
+
 truth_option = click.option(
     "--truth",
     type=PATH,
     multiple=True,
     metavar="PATH",
     help="Ground truth to score against, once per camera. It never changes a mask.",
+)
+follow_option = click.option(
+    "--follow", is_flag=True, help="Print a line of JSON as each event starts and ends."
 )
 
 
@@ -28,16 +42,41 @@ def separate(
 
     inputs = tuple(given if is_stream(given) else Path(given) for given in footage)
     job = Job(inputs, options["out"], settings, options["truth"], options["overwrite"], model)
+    follows = options["follow"]
     with console(options["quiet"], options["verbose"]) as progress:
-        result = run_job(job, progress)
-    if options["as_json"]:
+        result = run_job(job, progress, _print_events) if follows else run_job(job, progress)
+    if options["as_json"] and follows:
+        _print_line(result.report)
+    elif options["as_json"]:
         print_json(result.report)
     elif not options["quiet"]:
         for line in _summary(result):
-            click.echo(printable(line))
+            click.echo(printable(line), err=follows)
     if result.interrupted:
         return ExitCode.INTERRUPTED
     return ExitCode.PARTIAL if result.partial else ExitCode.DONE
+
+
+def _print_events(run: "CameraRun") -> None:
+    from niidmsl_cli.report import event_message
+
+    def listen(phase: "Phase", event: "Event") -> None:
+        if not _print_line(event_message(run.camera.name, phase, event)) and run.camera.is_live:
+            signal.raise_signal(signal.SIGINT)  # nothing else would end the run
+
+    run.events.listeners.append(listen)
+
+
+def _print_line(record: Mapping[str, Any]) -> bool:
+    """False if the reader has just gone, as `head` does. The files are still finished."""
+    with _printing:
+        try:
+            click.echo(json.dumps(record))
+        except BrokenPipeError:
+            with Path(os.devnull).open("w") as nowhere:
+                os.dup2(nowhere.fileno(), sys.stdout.fileno())
+            return False
+    return True
 
 
 def _summary(result: JobResult) -> list[str]:

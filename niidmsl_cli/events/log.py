@@ -82,10 +82,7 @@ class EventLog:
         self._last = separation, sightings, runs
         self._note_motion(frame, sightings, area)
         self._note_stationary()
-        objects = [
-            TrackedObject(track and track.number, box, area, cx, cy, label)
-            for track, label, box, area, cx, cy in sightings
-        ]
+        objects = [TrackedObject(one.number, *one[1:]) for one in sightings]
         numbers = [track.number for track in ended]
         return Observation(separation, objects, numbers, self._motion, runs)
 
@@ -129,7 +126,7 @@ class EventLog:
         if area > event.peak_area:
             event.peak_frame, event.peak_area, self._peak = frame.number, area, frame
             if moving:
-                event.box, event.track = moving[0].box, moving[0].track and moving[0].track.number
+                event.box, event.track = moving[0].box, moving[0].number
             elif self._last:  # specks, of which none is large enough to be an object
                 event.box, event.track = Box(*cv2.boundingRect(self._last[0].mask)), None
 

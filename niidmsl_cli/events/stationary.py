@@ -193,6 +193,6 @@ def _event(kind: Kind, place: _Place, start: Moment, separation: Separation) -> 
         peak_area=sighting.area,
         kind=kind,
         box=sighting.box,
-        track=sighting.track and sighting.track.number,
+        track=sighting.number,
         thumbnail=place.thumbnail,
     )

@@ -46,7 +46,7 @@ class Stillness:
         _update(
             runs,
             self._factor,
-            np.require(pixels, requirements="CW"),
+            np.require(pixels, requirements=["C", "W"]),
             self._threshold,
             stamp,
             self._references,

@@ -93,6 +93,10 @@ class Sighting(NamedTuple):
     cx: float
     cy: float
 
+    @property
+    def number(self) -> int | None:
+        return self.track.number if self.track else None
+
 
 class ObjectTracker:
     def __init__(self, width: int, height: int, least_area: float) -> None:

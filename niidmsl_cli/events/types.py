@@ -44,11 +44,11 @@ class TrackedObject(NamedTuple):
     """One object in one frame, in the pixels of the mask."""
 
     track: int | None
+    label: int  # marks its runs
     box: Box
     area: int
     cx: float
     cy: float
-    label: int  # marks its runs
 
 
 @dataclass(frozen=True, slots=True)

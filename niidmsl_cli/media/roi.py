@@ -1,4 +1,4 @@
-"""Regions of interest, from a mask image or from polygons in JSON."""
+"""Regions of interest, from a rectangle, a mask image or polygons in JSON."""
 
 import json
 from pathlib import Path
@@ -10,21 +10,34 @@ from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.format import Format
 from niidmsl_cli.media.resample import resize
 from niidmsl_cli.media.stills import looks_like_footage, read_image
+from niidmsl_cli.values import Rectangle
 
 SUBPIXEL_BITS = 8
 FARTHEST_CORNER = 100_000
 ASPECT_TOLERANCE = 0.02
 
 
-def read_roi(path: Path, format: Format) -> np.ndarray:
+def read_roi(region: Path | Rectangle, format: Format) -> np.ndarray:
     """uint8 (height, width): 255 inside the region, 0 outside.
 
-    The file describes the upright input at its own size, whatever `--scale` is.
+    `region` describes the upright input at its own size, whatever `--scale` is.
     """
-    is_json = path.suffix.lower() == ".json"
-    roi = _from_polygons(path, format) if is_json else _from_image(path, format)
+    if isinstance(region, Rectangle):
+        roi = _from_rectangle(region, format)
+    elif region.suffix.lower() == ".json":
+        roi = _from_polygons(region, format)
+    else:
+        roi = _from_image(region, format)
     if not roi.any():
-        raise InputError(f"{path}: the region of interest holds no pixel of the frame")
+        raise InputError(f"{region}: the region of interest holds no pixel of the frame")
+    return roi
+
+
+def _from_rectangle(box: Rectangle, format: Format) -> np.ndarray:
+    edges = box.x, box.y, box.x + box.width, box.y + box.height
+    left, top, right, bottom = (round(edge * format.scale) for edge in edges)
+    roi = np.zeros((format.height, format.width), np.uint8)
+    roi[top:bottom, left:right] = 255
     return roi
 
 

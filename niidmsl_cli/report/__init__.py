@@ -14,7 +14,7 @@ from niidmsl_cli.report.summary import (
     write_events,
     write_report_json,
 )
-from niidmsl_cli.report.tables import BoxWriter, LiveEventTable, TrackWriter, event_record
+from niidmsl_cli.report.tables import BoxWriter, LiveEventTable, TrackWriter, event_message
 from niidmsl_cli.report.text import write_csv, write_json, write_page
 
 __all__ = [
@@ -28,7 +28,7 @@ __all__ = [
     "LiveEventTable",
     "ModelReport",
     "TrackWriter",
-    "event_record",
+    "event_message",
     "write_csv",
     "write_events",
     "write_json",

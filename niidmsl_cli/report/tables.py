@@ -44,6 +44,14 @@ def event_record(camera: str, event: Event) -> dict[str, Any]:
 EVENT_COLUMNS = tuple(event_record("", Event(0, 0, 0.0)))
 
 
+def event_message(camera: str, phase: Phase, event: Event) -> dict[str, Any]:
+    """A line of `--follow`. At an event's start, what depends on its end is None."""
+    record = {"phase": phase, **event_record(camera, event)}
+    if phase == "start":
+        record |= {key: None for key in record if key.startswith("end_") or key == "duration"}
+    return record
+
+
 class LiveEventTable:
     """events.csv, to which any camera's thread adds a row as soon as an event has ended."""
 
