@@ -11,8 +11,13 @@ from niidmsl_cli.events.regions import LABEL, ROW, START, STOP
 from niidmsl_cli.jit import kernel
 
 RIM = 4.0  # the squared Mahalanobis distance of a filled ellipse's outline
-FIT_ROUNDS = 4
-FIT_SAMPLES = 1500  # pixels of a large region that the fit looks at
+FIT_SIZE = 16  # large objects are fitted on a coarser grid, about this many cells across
+# The steps of the search in cells, one round each. A step may also be a turn, in which a point
+# at the ellipse's radius moves as far.
+FIT_STEPS = (1.0, 1.0, 1.0, 0.5, 0.5, 0.25)
+STEP_ROWS = 4  # the most that one round moves an ellipse's top or bottom
+# The cost in wrong cells of leaving the predicted pose, for each square cell of displacement.
+SHIFT_COST, TURN_COST = 0.25, 1.0
 
 
 def find_hosts(
@@ -28,19 +33,39 @@ def find_hosts(
 def divide(runs: np.ndarray, ellipses: np.ndarray, held: np.ndarray) -> np.ndarray:
     """Fit the ellipses to one region, in place, and return its runs labelled by nearest ellipse.
 
-    Ellipses move and turn but keep their size. A pixel inside several counts fully for each, so
-    objects may overlap, and one that is hidden stays where it was predicted. A pixel outside all
-    of them pulls the nearest, unless that one is `held` because its object is at rest.
+    Ellipses move and turn, but keep their size, until together they match the region's silhouette.
+    They may overlap, and one that is hidden stays where it was predicted. One that is `held`,
+    because its object is at rest, is not drawn towards pixels that no ellipse explains.
     """
     area = int((runs[:, STOP] - runs[:, START]).sum())
-    step = max(1, round(math.sqrt(area / FIT_SAMPLES)))
-    sums, distances = np.empty((len(ellipses), 6)), np.empty(len(ellipses))
-    for _ in range(FIT_ROUNDS):
-        sums.fill(0)
-        _gather(runs, step, ellipses, held, sums, distances)
-        _move(ellipses, held, sums)
+    cell = max(1, round(math.sqrt(area / len(ellipses)) / FIT_SIZE))
+    left, top = int(runs[:, START].min()), int(runs[0, ROW])
+    shape = (int(runs[-1, ROW]) - top) // cell + 1, (int(runs[:, STOP].max()) - left) // cell + 1
+    silhouette = np.zeros(shape, np.int32)
+    _draw(runs, left, top, cell, silhouette)
+    corner, units = np.array([left, top, 0, 0, 0]), np.array([cell, cell, *[cell * cell] * 3])
+    predicted = (ellipses - corner) / units
+    fitted, layers = predicted.copy(), np.zeros_like(silhouette)
+    gains, poses = np.zeros((shape[0], shape[1] + 1)), np.zeros((len(ellipses), 3))
+    _fit(silhouette, predicted, held, np.array(FIT_STEPS), fitted, poses, layers, gains)
+    ellipses[:] = fitted * units + corner
     pieces = np.empty((area, 4), np.int32)
     return pieces[: _cut(runs, ellipses, pieces)]
+
+
+@kernel
+def _chord(ellipse: np.ndarray, y: int) -> tuple[float, float]:
+    """Where the ellipse starts and stops on a row, if pixel x runs from x to x + 1."""
+    cx, dy, xx, xy, yy = ellipse[0], y - ellipse[1], ellipse[2], ellipse[3], ellipse[4]
+    room = (RIM * yy - dy * dy) * (xx * yy - xy * xy)
+    middle, half = cx + 0.5 + dy * xy / yy, math.sqrt(room) / yy if room > 0 else 0.0
+    return middle - half, middle + half
+
+
+@kernel
+def _rows(ellipse: np.ndarray, height: int) -> tuple[int, int]:
+    reach = math.sqrt(RIM * ellipse[4])
+    return max(math.ceil(ellipse[1] - reach), 0), min(math.floor(ellipse[1] + reach) + 1, height)
 
 
 @kernel
@@ -48,19 +73,15 @@ def _cover(
     runs: np.ndarray, row_starts: np.ndarray, ellipses: np.ndarray, covered: np.ndarray
 ) -> None:
     for index in range(len(ellipses)):
-        cx, cy = ellipses[index, 0], ellipses[index, 1]
-        xx, xy, yy = ellipses[index, 2], ellipses[index, 3], ellipses[index, 4]
-        determinant, reach = xx * yy - xy * xy, math.sqrt(RIM * yy)
-        area = math.pi * RIM * math.sqrt(determinant)
-        for y in range(math.ceil(cy - reach), math.floor(cy + reach) + 1):
-            room = RIM * yy - (y - cy) * (y - cy)
-            if 0 <= y < len(row_starts) - 1 and room > 0:
-                middle, half = cx + 0.5 + (y - cy) * xy / yy, math.sqrt(room * determinant) / yy
-                for run in range(row_starts[y], row_starts[y + 1]):
-                    start, stop = float(runs[run, START]), float(runs[run, STOP])
-                    length = min(stop, middle + half) - max(start, middle - half)
-                    if length > 0:
-                        covered[index, runs[run, LABEL]] += length / area
+        ellipse = ellipses[index]
+        area = math.pi * RIM * math.sqrt(ellipse[2] * ellipse[4] - ellipse[3] * ellipse[3])
+        top, bottom = _rows(ellipse, len(row_starts) - 1)
+        for y in range(top, bottom):
+            start, stop = _chord(ellipse, y)
+            for run in range(row_starts[y], row_starts[y + 1]):
+                length = min(float(runs[run, STOP]), stop) - max(float(runs[run, START]), start)
+                if length > 0:
+                    covered[index, runs[run, LABEL]] += length / area
 
 
 @kernel
@@ -72,51 +93,91 @@ def _distance(ellipses: np.ndarray, index: int, x: float, y: float) -> float:
 
 
 @kernel
-def _gather(
-    runs: np.ndarray,
-    step: int,
-    ellipses: np.ndarray,
-    held: np.ndarray,
-    sums: np.ndarray,
-    distances: np.ndarray,
-) -> None:
-    """The count and the first and second moments of the pixels that each ellipse explains."""
+def _draw(runs: np.ndarray, left: int, top: int, cell: int, silhouette: np.ndarray) -> None:
     for run in range(len(runs)):
-        if runs[run, ROW] % step:
-            continue
-        y = float(runs[run, ROW])
-        for column in range(runs[run, START] + -runs[run, START] % step, runs[run, STOP], step):
-            x, least = float(column), 1e300
-            for index in range(len(ellipses)):
-                distances[index] = _distance(ellipses, index, x, y)
-                least = min(least, distances[index])
-            for index in range(len(ellipses)):
-                if distances[index] <= RIM or (distances[index] <= least and not held[index]):
-                    sums[index, 0] += 1
-                    sums[index, 1] += x
-                    sums[index, 2] += y
-                    sums[index, 3] += x * x
-                    sums[index, 4] += x * y
-                    sums[index, 5] += y * y
+        y, start, stop = runs[run, ROW] - top, runs[run, START] - left, runs[run, STOP] - left
+        if y % cell == 0:
+            for x in range(-(-start // cell), -(-stop // cell)):
+                silhouette[y // cell, x] = 1
 
 
 @kernel
-def _move(ellipses: np.ndarray, held: np.ndarray, sums: np.ndarray) -> None:
-    for index in range(len(ellipses)):
-        count, ellipse = sums[index, 0], ellipses[index]
-        if count == 0:
-            continue
-        ellipse[0] = cx = sums[index, 1] / count
-        ellipse[1] = cy = sums[index, 2] / count
-        # A covariance is a round part plus a stretch, whose direction is the ellipse's.
-        along = ((sums[index, 3] - sums[index, 5]) / count - cx * cx + cy * cy) / 2
-        across = sums[index, 4] / count - cx * cy
-        seen = math.hypot(along, across)
-        if seen > 0 and not held[index]:
-            round_part = (ellipse[2] + ellipse[4]) / 2
-            stretch = math.hypot(ellipse[2] - round_part, ellipse[3]) / seen
-            ellipse[2], ellipse[4] = round_part + stretch * along, round_part - stretch * along
-            ellipse[3] = stretch * across
+def _fit(
+    silhouette: np.ndarray,
+    predicted: np.ndarray,
+    held: np.ndarray,
+    steps: np.ndarray,
+    fitted: np.ndarray,
+    poses: np.ndarray,
+    layers: np.ndarray,
+    gains: np.ndarray,
+) -> None:
+    """A pattern search for each ellipse in turn. A pose is an offset in x, y and turn.
+
+    `layers` counts the ellipses on each cell. `gains` is summed along each row: 2 for a cell that
+    only this ellipse would explain, 1 for one that is explained already, 0 for background.
+    """
+    height, width = silhouette.shape
+    for index in range(len(fitted)):
+        _stack(fitted[index], layers, 1)
+    for step in steps:
+        for index in range(len(fitted)):
+            ellipse, pose = fitted[index], poses[index]
+            _stack(ellipse, layers, -1)
+            top, bottom = _rows(ellipse, height)
+            for y in range(max(top - STEP_ROWS, 0), min(bottom + STEP_ROWS, height)):
+                for x in range(width):
+                    is_new = layers[y, x] == 0 and not held[index]
+                    gains[y, x + 1] = gains[y, x] + silhouette[y, x] * (2 if is_new else 1)
+            best = _score(predicted[index], pose, gains, ellipse)
+            for move in range(6):
+                axis, change = move // 2, step if move % 2 else -step
+                pose[axis] += change
+                score = _score(predicted[index], pose, gains, ellipse)
+                if score > best:
+                    best = score
+                else:
+                    pose[axis] -= change
+            _score(predicted[index], pose, gains, ellipse)
+            _stack(ellipse, layers, 1)
+
+
+@kernel
+def _stack(ellipse: np.ndarray, layers: np.ndarray, change: int) -> None:
+    top, bottom = _rows(ellipse, len(layers))
+    for y in range(top, bottom):
+        start, stop = _chord(ellipse, y)
+        for x in range(max(round(start), 0), min(round(stop), layers.shape[1])):
+            layers[y, x] += change
+
+
+@kernel
+def _score(
+    predicted: np.ndarray, pose: np.ndarray, gains: np.ndarray, ellipse: np.ndarray
+) -> float:
+    """Put the predicted ellipse in this pose, as `ellipse`, and say how well it fits."""
+    # A covariance is a round part plus a stretch, which turns twice as fast as the ellipse.
+    round_part, along = (predicted[2] + predicted[4]) / 2, (predicted[2] - predicted[4]) / 2
+    angle = 2 * pose[2] / math.sqrt(RIM * round_part)
+    cos, sin = math.cos(angle), math.sin(angle)
+    turned = along * cos - predicted[3] * sin
+    ellipse[0], ellipse[1] = predicted[0] + pose[0], predicted[1] + pose[1]
+    ellipse[2], ellipse[4] = round_part + turned, round_part - turned
+    ellipse[3] = along * sin + predicted[3] * cos
+
+    score = -SHIFT_COST * (pose[0] * pose[0] + pose[1] * pose[1]) - TURN_COST * pose[2] * pose[2]
+    top, bottom = _rows(ellipse, len(gains))
+    for y in range(top, bottom):
+        start, stop = _chord(ellipse, y)
+        score += _up_to(gains[y], stop) - _up_to(gains[y], start)
+    return score
+
+
+@kernel
+def _up_to(sums: np.ndarray, x: float) -> float:
+    x = min(max(x, 0.0), len(sums) - 1.001)
+    whole = int(x)
+    return sums[whole] + (x - whole) * (sums[whole + 1] - sums[whole])
 
 
 @kernel

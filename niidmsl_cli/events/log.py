@@ -6,12 +6,13 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from niidmsl_cli.events.regions import Box
+from niidmsl_cli.events.ellipses import divide, find_hosts
+from niidmsl_cli.events.regions import CX, Box, find_regions
 from niidmsl_cli.events.stationary import StationaryObjects
 from niidmsl_cli.events.stillness import Stillness
 from niidmsl_cli.events.thumbnails import thumbnail
 from niidmsl_cli.events.tracking import PATIENCE, ObjectTracker, Sighting
-from niidmsl_cli.events.types import Event, Observation, TrackedObject
+from niidmsl_cli.events.types import Event, Moment, Observation, TrackedObject
 from niidmsl_cli.media import Format, Frame, Picture
 from niidmsl_cli.scene.types import Separation
 from niidmsl_cli.settings import Settings
@@ -35,6 +36,15 @@ def least_area(format: Format, settings: Settings) -> float:
     if settings.min_area is not None:
         return settings.min_area
     return LEAST_AREA * max(1.0, format.width * format.height / 1e6)
+
+
+def warm_up() -> None:
+    """Compile or load the kernels now, so that a live stream's first object does not wait."""
+    runs, regions = find_regions(np.ones((4, 4), np.uint8))
+    ellipses = regions[:, CX:].repeat(2, axis=0)
+    find_hosts(runs, 1, ellipses)
+    divide(runs, ellipses, np.zeros(2, bool))
+    Stillness((4, 4, 1), 1).update(np.zeros((4, 4, 1), np.uint8), runs, Moment(0, 0.0), 0.0)
 
 
 class EventLog:
@@ -98,7 +108,9 @@ class EventLog:
         """An object that stays in place but keeps changing is not at rest."""
         pixels = self._format.display(separation.frame.pixels(self._factor))
         self._stillness = self._stillness or Stillness(pixels.shape, self._factor)
-        is_busy = self._stillness.update(separation, pixels, runs, self._clock) > BUSY_SHARE
+        self._stillness.follow_noise(separation, self._clock)
+        moment = Moment(separation.frame.number, separation.frame.time)
+        is_busy = self._stillness.update(pixels, runs, moment, self._clock) > BUSY_SHARE
         for sighting in sightings:
             if (track := sighting.track) and is_busy[sighting.label]:
                 # What changes on a passive object is the light, or whoever passes in front.

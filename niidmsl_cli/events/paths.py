@@ -11,6 +11,7 @@ from niidmsl_cli.events.types import Moment, Observation, TrackedObject
 # pixels. The jitter of an object at rest then adds nothing to the length.
 STEP_SHARE, LEAST_STEP = 0.15, 1.5
 MOST_POINTS = 2000  # beyond that every other point is dropped
+LEAST_FRAMES = 5  # a shorter track is not drawn
 GOLDEN_RATIO = 0.618034  # steps of hue that keep neighbouring numbers far apart
 
 
@@ -40,12 +41,14 @@ class Trajectory:
     def is_journey(self) -> bool:
         """Whether it went further than its own size, and so is worth drawing."""
         size = math.sqrt(self.total_area / self.frames)
-        return any(math.dist(point, self.points[0]) > size for point in self.points)
+        return self.frames >= LEAST_FRAMES and any(
+            math.dist(point, self.points[0]) > size for point in self.points
+        )
 
     @property
     def colour(self) -> tuple[int, ...]:
         """RGB."""
-        shares = colorsys.hsv_to_rgb(self.track * GOLDEN_RATIO % 1, 0.9, 0.95)
+        shares = colorsys.hsv_to_rgb(self.track * GOLDEN_RATIO % 1, 1.0, 0.85)
         return tuple(round(255 * share) for share in shares)
 
 

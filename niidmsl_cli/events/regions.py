@@ -38,7 +38,7 @@ def box_of(measures: list[float]) -> Box:
 def find_regions(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The runs in reading order, labelled by 8-connected region, and each region's measures."""
     mask = np.require(mask, requirements=["C", "W"])
-    runs = np.empty((4 * len(mask), 4), np.int32)
+    runs = np.empty((16 * len(mask), 4), np.int32)
     while (count := _scan(mask, runs)) > len(runs):
         runs = np.empty((count, 4), np.int32)
     runs = runs[:count]

@@ -31,17 +31,18 @@ class Stillness:
         self._threshold = LEAST_CHANGE
         self._measured_at = -math.inf
 
-    def update(
-        self, separation: Separation, pixels: np.ndarray, runs: np.ndarray, now: float
-    ) -> np.ndarray:
-        """For each label, the share of its pixels that changed recently."""
+    def follow_noise(self, separation: Separation, now: float) -> None:
         if now - self._measured_at > NOISE_SECONDS:
             deviation = 1.48 * float(np.median(np.abs(separation.difference()[:, ::8, ::8])))
             self._threshold = max(LEAST_CHANGE, NOISE_DEVIATIONS * deviation)
             self._measured_at = now
-        frame = separation.frame
+
+    def update(
+        self, pixels: np.ndarray, runs: np.ndarray, moment: Moment, now: float
+    ) -> np.ndarray:
+        """For each label, the share of its pixels that changed recently."""
         # Nothing is known to have changed in the first frame, at which the clock reads 0.
-        stamp = np.array([now, now or -RECENT_SECONDS, frame.number, frame.time])
+        stamp = np.array([now, now or -RECENT_SECONDS, *moment])
         counts = np.zeros((runs[:, LABEL].max() + 1, 2))
         _update(
             runs,

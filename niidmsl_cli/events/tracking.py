@@ -14,13 +14,24 @@ import lap
 import numpy as np
 
 from niidmsl_cli.events.ellipses import divide, find_hosts
-from niidmsl_cli.events.regions import AREA, CX, CY, LABEL, Box, box_of, find_regions, measure
+from niidmsl_cli.events.regions import (
+    AREA,
+    CX,
+    CY,
+    LABEL,
+    RIGHT,
+    Box,
+    box_of,
+    find_regions,
+    measure,
+)
 
 MOST_TRACKS = 2000  # at one time; the cost of matching grows with the square of this
 VELOCITY_SECONDS = 0.12  # the time over which velocity is averaged
 # How long a track is kept without pixels of its own, while moving and at rest. A new track is
 # kept for no longer than YOUNG_PATIENCE times as long as it has been seen.
 PATIENCE, RESTING_PATIENCE, YOUNG_PATIENCE = 2.0, 10.0, 2.0
+LONGEST_COAST = 8.0  # times its size: how far a track is carried on without being seen
 # An object seen alone for this long is no fragment, and may touch others for any time.
 PROVEN_SECONDS = 0.6
 HIDDEN_SHARE = 0.3  # of its area; with less of a shared region, a track counts as unseen
@@ -29,10 +40,12 @@ HOST_COVER = 0.3  # the share of a track's ellipse that a region must cover to h
 SIZE_COST = 0.5  # for each factor of e between the areas
 UNSEEN_COST = 0.2  # so that a track that is being followed wins over one that was lost
 HOST_COST, MOST_COST = 0.9, 1.2
-FIRST_STEP = 0.05  # of the frame's diagonal: how far an object of unknown speed is looked for
-# A fragment's centre lies within this squared Mahalanobis distance of its object's prediction,
-# and the gap between them is at most this share of the object's size.
-FRAGMENT_DISTANCE, FRAGMENT_GAP = 6.0, 0.2
+# An object of unknown speed is looked for this many times its size away, but no further than this
+# share of the frame's diagonal.
+FIRST_STEP, LONGEST_FIRST_STEP = 8.0, 0.1
+# A fragment lies within this squared Mahalanobis distance of its object's prediction, or has less
+# than this share of its area. The gap between them is at most this share of the object's size.
+FRAGMENT_DISTANCE, FRAGMENT_SHARE, FRAGMENT_GAP = 6.0, 0.1, 0.3
 # An object has moved once its centre is this far from where it stopped: a share of its size, but
 # at least a distance in pixels.
 STILL_SHARE, STILL_PIXELS = 0.15, 1.5
@@ -169,7 +182,8 @@ class ObjectTracker:
         if track.is_resting:
             return unseen > RESTING_PATIENCE and not (track.is_touching and self._was_seen(track))
         has_left = not (0 <= track.x < self._width and 0 <= track.y < self._height)
-        return has_left or unseen > min(PATIENCE, YOUNG_PATIENCE * track.time_alone)
+        has_strayed = math.hypot(track.vx, track.vy) * unseen > LONGEST_COAST * track.size
+        return has_left or has_strayed or unseen > min(PATIENCE, YOUNG_PATIENCE * track.time_alone)
 
     def _was_seen(self, track: Track) -> bool:
         """In the previous frame."""
@@ -202,7 +216,7 @@ class ObjectTracker:
         for label, sharing in owners.items():
             if len(sharing) > 1:
                 eldest = max(sharing, key=lambda track: track.time_alone * track.area)
-                owners[label] = [one for one in sharing if one is eldest or _may_touch(one)]
+                owners[label] = [one for one in sharing if one is eldest or _may_touch(one, eldest)]
         return owners
 
     def _large_enough(self, regions: np.ndarray) -> np.ndarray:
@@ -217,7 +231,8 @@ class ObjectTracker:
         if not track.is_resting:
             reach += (math.hypot(track.vx, track.vy) + track.size) * unseen
         if track.sightings == 1:
-            reach += FIRST_STEP * math.hypot(self._width, self._height)
+            diagonal = math.hypot(self._width, self._height)
+            reach += min(FIRST_STEP * track.size, LONGEST_FIRST_STEP * diagonal)
         return reach, track.area, 0.0 if self._was_seen(track) else UNSEEN_COST
 
     def _join_fragments(
@@ -231,16 +246,20 @@ class ObjectTracker:
         if not (free and owners):
             return runs, free
         owned = [(label, track) for label, tracks in owners.items() for track in tracks]
+        hosts = np.array([label for label, _ in owned])
         x, y, xx, xy, yy = _ellipses([track for _, track in owned]).T
-        dx, dy = (regions[free[:MOST_TRACKS], CX : CY + 1].T)[:, :, None] - np.array([[x], [y]])
+        areas = np.array([track.area for _, track in owned])
+        parts, wholes = regions[free[:MOST_TRACKS], None], regions[hosts]
+        dx, dy = parts[..., CX] - x, parts[..., CY] - y
         distances = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (xx * yy - xy * xy)
+        gaps = np.maximum(
+            parts[..., :RIGHT] - wholes[:, RIGHT:AREA], wholes[:, :RIGHT] - parts[..., RIGHT:AREA]
+        ).max(axis=2)
+        belongs = (distances <= FRAGMENT_DISTANCE) | (parts[..., AREA] < FRAGMENT_SHARE * areas)
+        distances[~belongs | (gaps > FRAGMENT_GAP * np.sqrt(areas))] = np.inf
         renamed = np.arange(len(regions), dtype=np.int32)
-        for label, row in zip(free, distances, strict=False):
-            if row.min() <= FRAGMENT_DISTANCE:
-                host, track = owned[row.argmin()]
-                gap = box_of(regions[label].tolist()).gap(box_of(regions[host].tolist()))
-                if gap <= FRAGMENT_GAP * track.size:
-                    renamed[label] = host
+        joins = np.flatnonzero(distances.min(axis=1) < np.inf)
+        renamed[np.array(free)[joins]] = hosts[distances[joins].argmin(axis=1)]
         runs[:, LABEL] = renamed[runs[:, LABEL]]
         return runs, [label for label in free if renamed[label] == label]
 
@@ -290,9 +309,13 @@ class ObjectTracker:
         return self.tracks[-1]
 
 
-def _may_touch(track: Track) -> bool:
-    """A young track that stays joined to another was probably a fragment of it."""
-    return track.time_alone >= PROVEN_SECONDS or track.time_touching < track.time_alone
+def _may_touch(track: Track, other: Track) -> bool:
+    """A young or tiny track that stays joined to another was probably a fragment of it."""
+    is_tiny = track.area < FRAGMENT_SHARE * other.area
+    is_proven = track.time_alone >= PROVEN_SECONDS and not is_tiny
+    return (
+        is_proven or track.is_resting or track.time_touching < min(track.time_alone, PROVEN_SECONDS)
+    )
 
 
 def _ellipses(tracks: list[Track]) -> np.ndarray:

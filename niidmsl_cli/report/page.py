@@ -3,25 +3,27 @@
 from pathlib import Path
 
 from niidmsl_cli.report import plots
+from niidmsl_cli.report.review import Review
 from niidmsl_cli.report.summary import JobReport, ModelReport
 from niidmsl_cli.report.text import plain, write_page
 
 # Cameras share these snapshots, so that a page of many stays light enough to open.
 MOST_SNAPSHOTS = 128
-MOST_EVENTS = 100
 MOST_WARNINGS = 50
 
 
 def write_report_html(path: Path, job: JobReport) -> None:
+    cameras = [one for one in job.cameras if one.highlights and one.highlights.busiest]
     write_page(
         path,
         "report.html",
         job=job,
+        cameras=cameras,
+        review=Review(cameras),
         plots=plots,
         plain=plain,
         shared=_shared_components(job.model),
         most_snapshots=MOST_SNAPSHOTS,
-        most_events=MOST_EVENTS,
         most_warnings=MOST_WARNINGS,
     )
 

@@ -43,7 +43,9 @@ def timeline(highlights: Highlights, events: Sequence[Event]) -> Chart:
         time_axis(highlights.start_time, highlights.end_time),
         linear_axis("Foreground (% of the frame)", 0, 100 * HEADROOM * shares.max()),
     )
-    chart.bands("event", ((event.start_time, event.end_time) for event in events))
+    chart.bands(
+        "event", ((event.start_time, event.end_time) for event in events if event.kind == "motion")
+    )
     chart.area("activity", times, 100 * shares)
     return chart
 

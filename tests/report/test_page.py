@@ -11,6 +11,7 @@ from niidmsl_cli.cli.main import run
 from niidmsl_cli.events import EventLog
 from niidmsl_cli.media import Format
 from niidmsl_cli.report import (
+    ActivityMap,
     CameraReport,
     Highlights,
     JobReport,
@@ -19,7 +20,7 @@ from niidmsl_cli.report import (
 )
 from niidmsl_cli.scoring import Scorer, open_truth
 from niidmsl_cli.settings import Settings
-from tests.report.planted import BACKGROUND, FORMAT, NOISE, feed, model, read_rows, separation
+from tests.report.planted import BACKGROUND, FORMAT, NOISE, model, read_rows, separation
 from tests.scene.synthetic import Clip, crossing, save
 
 HOSTILE = """</title></script><img src=x onerror=alert(1)>"' onfocus="alert(2)" {{7*7}} &amp;"""
@@ -32,15 +33,17 @@ def sliding(count, format=FORMAT):
 
 def camera(separations, name="gate", format=FORMAT, scorer=None, **settings):
     log, highlights = EventLog(format, Settings(**settings)), Highlights(format, model(name), None)
+    still = np.full((format.height, format.width, 3), BACKGROUND, np.uint8)
+    activity = ActivityMap(format, lambda: still)
     for item in separations:
-        log.add(item)
+        activity.add(log.add(item))
         highlights.add(item)
         if scorer:
             highlights.add_scored(item, scorer.update(item.frame.number, item.mask, item.mask // 2))
-    feed(log, [])
-    feed(highlights, [])
-    size = format.width, format.height
-    return CameraReport(name, log.frames, *size, log.events, scorer, highlights, {"source": name})
+    for sink in (log, highlights, activity):
+        sink.close()
+    size, details = (format.width, format.height), {"source": name}
+    return CameraReport(name, log.frames, *size, log.events, scorer, highlights, details, activity)
 
 
 def write(folder, *cameras, warnings=(), bounds=(-9.0, -5.0, -4.9)):
@@ -68,7 +71,7 @@ def shown(page, section, caption):
 
 def test_the_slider_moves_through_its_own_cameras_frames(tmp_path, open_page):
     page = open_page(write(tmp_path, camera(sliding(20)), camera(sliding(20), "yard")))
-    label, slider = page.locator("#camera1 output"), page.locator("#camera1 input")
+    label, slider = page.locator("#camera1 output"), page.locator("#camera1 .slider input")
     assert label.inner_text() == "Frame 5 at 00:00:00.200", "it opens on a frame with foreground"
 
     slider.press("End")
@@ -86,8 +89,6 @@ def test_a_click_on_the_timeline_goes_to_that_moment(tmp_path, open_page):
     timeline = page.locator(".timeline .plot")
     timeline.click(position={"x": 0.75 * timeline.bounding_box()["width"], "y": 20})
     assert page.locator("output").inner_text().startswith("Frame 15 ")
-    cells = page.locator(".events tbody td").all_inner_texts()
-    assert cells == ["1", "00:00:00.200", "00:00:00.800", "0.64", "5\N{EN DASH}20", "64"]
 
 
 def test_hostile_names_stay_text(tmp_path, open_page):
@@ -95,10 +96,12 @@ def test_hostile_names_stay_text(tmp_path, open_page):
     page = open_page(
         write(tmp_path, camera(sliding(10), HOSTILE, scorer=scorer), warnings=[HOSTILE])
     )
-    page.locator("input").focus()
+    page.locator(".slider input").focus()
     assert page.title().startswith(HOSTILE)
-    for place in ("h1", "#camera1 h2", "#warnings li", "#shared tbody th"):
+    for place in ("h1", "#camera1 h2", "#warnings li", "#shared tbody th", ".lane .name"):
         assert page.locator(place).inner_text() == HOSTILE
+    page.locator(".card").click()
+    assert HOSTILE in page.locator("dialog h2").inner_text()
     assert page.locator("[onerror], [onfocus], img:not([src^='data:'])").count() == 0
     assert page.locator("script").count() == 1
 
@@ -112,7 +115,9 @@ def test_the_page_fits_the_screen_and_its_pictures_load(tmp_path, open_page, wid
     )
     page = open_page(write(tmp_path, *cameras, warnings=["x" * 300]), width)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+    assert page.evaluate(
+        "[...document.images].filter((image) => image.src).every((image) => image.naturalWidth > 0)"
+    )
     box = page.locator("#camera2").get_by_role("img", name="Frame", exact=True).bounding_box()
     assert box["width"] / box["height"] == pytest.approx(49 / 90, abs=0.01)
 
@@ -155,17 +160,18 @@ def test_a_real_run_on_a_hostile_file_name(tmp_path, open_page):
 
     page = open_page(tmp_path / "out" / "report.html")
     assert page.locator("h1").inner_text() == name
-    page.locator("input").fill("10")
+    page.locator(".slider input").fill("10")
     mask = shown(page, "#camera1", "Mask")[..., 0] > 0
     assert np.count_nonzero(mask != clip.truth[10]) < 0.3 * clip.truth[10].sum()
     assert np.abs(shown(page, "#camera1", "Background") - clip.scenery)[mask].mean() < 6
 
 
-def test_the_size_of_the_page_does_not_follow_the_length_of_the_footage(tmp_path):
+def test_the_size_of_the_page_does_not_follow_the_length_of_the_footage(tmp_path, monkeypatch):
     def size(frames):
-        blinking = (separation(n, *[(n % 50, 9, 9, n % 31)] * (n % 2)) for n in range(frames))
-        busy = camera(blinking, merge_gap=0, min_duration=0)
-        assert len(busy.events) > frames / 3
-        return write(tmp_path, busy, warnings=["damaged"] * frames).stat().st_size
+        pacing = (
+            separation(n, *[(n % 50, 9, 9, 5 + n % 7)] * (n % 50 < 45)) for n in range(frames)
+        )
+        return write(tmp_path, camera(pacing), warnings=["damaged"] * frames).stat().st_size
 
-    assert size(12_000) < 1.15 * size(1_500) < 200_000
+    monkeypatch.setattr("niidmsl_cli.report.activity.MOST_PATHS", 20)
+    assert size(8_000) < 1.15 * size(1_500) < 200_000

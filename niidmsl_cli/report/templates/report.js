@@ -21,3 +21,8 @@ for (const viewer of document.querySelectorAll(".viewer")) {
   });
   show();
 }
+
+const maps = [...document.querySelectorAll(".activity-map")].map(setUpMap);
+if (REVIEW.events.length) {
+  setUpEvents(document.getElementById("events"), (from, to) => maps.forEach((show) => show(from, to)));
+}
