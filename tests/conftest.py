@@ -31,9 +31,12 @@ def open_page(browser):
     context = browser.new_context(offline=True)
     problems = []
 
-    def open_page(path, width=1280):
+    def open_page(path, width=1280, beside=None):
+        """`beside` is a glob of the files in the page's folder that it may open."""
+        allowed = {file.as_uri() for file in [path, *(path.parent.glob(beside) if beside else ())]}
+
         def on_request(request):
-            if request.url != path.as_uri() and not request.url.startswith("data:"):
+            if request.url not in allowed and not request.url.startswith("data:"):
                 problems.append(request.url)
 
         page = context.new_page()

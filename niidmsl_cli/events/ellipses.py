@@ -34,8 +34,8 @@ def divide(runs: np.ndarray, ellipses: np.ndarray, held: np.ndarray) -> np.ndarr
     """Fit the ellipses to one region, in place, and return its runs labelled by nearest ellipse.
 
     Ellipses move and turn, but keep their size, until together they match the region's silhouette.
-    They may overlap, and one that is hidden stays where it was predicted. One that is `held`,
-    because its object is at rest, is not drawn towards pixels that no ellipse explains.
+    They may overlap, and one that is hidden stays where it was predicted. Those that are `held`
+    do not move at all.
     """
     area = int((runs[:, STOP] - runs[:, START]).sum())
     cell = max(1, round(math.sqrt(area / len(ellipses)) / FIT_SIZE))
@@ -122,13 +122,14 @@ def _fit(
         _stack(fitted[index], layers, 1)
     for step in steps:
         for index in range(len(fitted)):
+            if held[index]:
+                continue
             ellipse, pose = fitted[index], poses[index]
             _stack(ellipse, layers, -1)
             top, bottom = _rows(ellipse, height)
             for y in range(max(top - STEP_ROWS, 0), min(bottom + STEP_ROWS, height)):
                 for x in range(width):
-                    is_new = layers[y, x] == 0 and not held[index]
-                    gains[y, x + 1] = gains[y, x] + silhouette[y, x] * (2 if is_new else 1)
+                    gains[y, x + 1] = gains[y, x] + silhouette[y, x] * (1 if layers[y, x] else 2)
             best = _score(predicted[index], pose, gains, ellipse)
             for move in range(6):
                 axis, change = move // 2, step if move % 2 else -step

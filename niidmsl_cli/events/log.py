@@ -74,9 +74,10 @@ class EventLog:
     def add(self, separation: Separation) -> Observation:
         frame, ended = separation.frame, []
         if self.frames:
+            usual = max(self._period, self._interval)
             self._interval = frame.time - self._time
             self._clock += min(max(self._interval, SHORTEST_TICK), LONGEST_TICK)
-            if self._interval > max(PATIENCE, GAP_PERIODS * self._period):
+            if self._interval > max(PATIENCE, GAP_PERIODS * usual):
                 ended = self._tracker.drop_moving()
         self._time = frame.time
         self.frames += 1

@@ -17,6 +17,7 @@ from niidmsl_cli.events.stillness import Stillness
 from niidmsl_cli.events.tracking import Sighting, Track
 from niidmsl_cli.events.types import Event, Kind, Moment
 from niidmsl_cli.media import Format, Picture
+from niidmsl_cli.media.resample import shrink
 from niidmsl_cli.scene.types import Separation
 
 # Seconds of stillness after which a region is tested for being a ghost, and after which it has
@@ -31,6 +32,9 @@ LEAST_COVER = 0.3  # the share of a watched object that is foreground while anyt
 LOOK_SECONDS = 0.2  # between looks at the watched objects
 FORGET_SECONDS = 10.0  # without foreground: it has been absorbed into the background
 MOST_WATCHED = 100
+# A card or a cut hides an object without removing it. The view is the same while a reduced copy
+# of it differs, in the median, by less than this share of its spread or this many levels.
+OVERVIEW_STEP, SAME_VIEW_SHARE, SAME_VIEW_LEVELS = 8, 0.5, 4.0
 
 
 @dataclass(eq=False)
@@ -43,6 +47,7 @@ class _Place:
     appearance: np.ndarray
     ground: np.ndarray
     last_shown: Moment
+    overview: np.ndarray  # of the whole frame at that moment
     covered_at: float
     thumbnail: bytes = b""
     is_gone: bool = False
@@ -139,6 +144,7 @@ class StationaryObjects:
         self._looked_at = now
         frame = separation.frame
         pixels = self._format.display(frame.pixels(self._factor))
+        overview = _overview(pixels)
         for place in list(self._watched):
             is_covered = (
                 separation.coarse_mask[place.window][place.inside].mean() > 255 * LEAST_COVER
@@ -149,7 +155,8 @@ class StationaryObjects:
                 to_object, to_ground = place.distances(pixels)
                 if to_object < CLOSER * to_ground:
                     place.last_shown = Moment(frame.number, frame.time)
-                elif to_ground < CLOSER * to_object:
+                    place.overview = overview
+                elif to_ground < CLOSER * to_object and _is_same_view(place.overview, overview):
                     place.is_gone = True
                     yield _event("removed", place, place.last_shown, separation)
             if now - place.covered_at > (LOOK_SECONDS if place.is_gone else FORGET_SECONDS):
@@ -164,7 +171,8 @@ class StationaryObjects:
         window = np.s_[
             top : (y + height) // factor + MARGIN + 1, left : (x + width) // factor + MARGIN + 1
         ]
-        appearance = self._format.display(frame.pixels(factor))[window].astype(np.float32)
+        pixels = self._format.display(frame.pixels(factor))
+        appearance = pixels[window].astype(np.float32)
         ground = appearance - separation.difference().transpose(1, 2, 0)[window]
         inside = np.zeros(appearance.shape[:2], bool)
         for row, start, stop, _ in runs[runs[:, LABEL] == sighting.label].tolist():
@@ -172,7 +180,18 @@ class StationaryObjects:
                 row // factor - top, start // factor - left : (stop - 1) // factor - left + 1
             ] = 1
         moment = Moment(frame.number, frame.time)
-        return _Place(sighting, window, inside, appearance, ground, moment, now)
+        return _Place(sighting, window, inside, appearance, ground, moment, _overview(pixels), now)
+
+
+def _overview(pixels: np.ndarray) -> np.ndarray:
+    return shrink(pixels, OVERVIEW_STEP).astype(np.float32)
+
+
+def _is_same_view(before: np.ndarray, after: np.ndarray) -> bool:
+    gain = (np.median(before) + 1) / (np.median(after) + 1)
+    change = np.median(np.abs(gain * after - before))
+    spread = np.median(np.abs(before - np.median(before)))
+    return bool(change < max(SAME_VIEW_SHARE * spread, SAME_VIEW_LEVELS))
 
 
 def _is_same_place(known: Box, box: Box) -> bool:

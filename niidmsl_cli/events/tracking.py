@@ -36,13 +36,15 @@ LONGEST_COAST = 8.0  # times its size: how far a track is carried on without bei
 PROVEN_SECONDS = 0.6
 HIDDEN_SHARE = 0.3  # of its area; with less of a shared region, a track counts as unseen
 HOST_COVER = 0.3  # the share of a track's ellipse that a region must cover to hold it
+HELD_COVER = 0.93  # of its usual cover; with less, an object that rested in a group is leaving
 # The cost of a match is the distance in units of the track's reach, plus these.
 SIZE_COST = 0.5  # for each factor of e between the areas
 UNSEEN_COST = 0.2  # so that a track that is being followed wins over one that was lost
-HOST_COST, MOST_COST = 0.9, 1.2
-# An object of unknown speed is looked for this many times its size away, but no further than this
-# share of the frame's diagonal.
-FIRST_STEP, LONGEST_FIRST_STEP = 8.0, 0.1
+# Being on a region costs at most the first, a leap at least the second, and no match the third.
+HOST_COST, LEAP_COST, MOST_COST = 0.9, 1.1, 1.2
+# An object that has just vanished may have leapt this many times its size, though no more than
+# this share of the frame's diagonal. Blur may hide it meanwhile for this long.
+LEAP, LONGEST_LEAP, LEAP_SECONDS = 8.0, 0.1, 0.2
 # A fragment lies within this squared Mahalanobis distance of its object's prediction, or has less
 # than this share of its area. The gap between them is at most this share of the object's size.
 FRAGMENT_DISTANCE, FRAGMENT_SHARE, FRAGMENT_GAP = 6.0, 0.1, 0.3
@@ -70,6 +72,9 @@ class Track:
     time_alone: float = 0.0
     time_touching: float = 0.0
     is_touching: bool = False
+    # The share of its ellipse that is foreground, now and when it last touched no other.
+    cover: float = 0.0
+    usual_cover: float = 0.0
 
     @property
     def size(self) -> float:
@@ -78,6 +83,11 @@ class Track:
     @property
     def is_resting(self) -> bool:
         return self.seen_at - self.still_since >= REST_SECONDS
+
+    @property
+    def is_held(self) -> bool:
+        """At rest and still covered, so that whatever touches it must not drag it along."""
+        return self.is_resting and self.cover >= HELD_COVER * self.usual_cover
 
     def follow(self, x: float, y: float, now: float) -> None:
         """Move from the predicted position to the measured one."""
@@ -117,6 +127,7 @@ class ObjectTracker:
         self.count = 0
         self._width, self._height = width, height
         self._least_area = least_area
+        self._longest_leap = LONGEST_LEAP * math.hypot(width, height)
         self._now = 0.0
         self._interval = 0.0
         self._hidden_since: dict[Track, float] = {}
@@ -197,20 +208,28 @@ class ObjectTracker:
         tracks = self.tracks
         ellipses = _ellipses(tracks)
         hosts, covers = find_hosts(runs, len(regions), ellipses)
-        is_held = covers >= HOST_COVER
-        reach, area, extra = np.array([self._terms(track) for track in tracks]).T[:, :, None]
-        _, _, _, _, areas, xs, ys = regions[labels, : CY + 1].T
-        costs = np.hypot(xs - ellipses[:, :1], ys - ellipses[:, 1:2]) / reach
-        costs += SIZE_COST * np.abs(np.log(areas) - np.log(area))
-        np.minimum(costs, HOST_COST, out=costs, where=(hosts[:, None] == labels) & is_held[:, None])
+        for track, cover in zip(tracks, covers.tolist(), strict=True):
+            track.cover = cover
+        has_host = covers >= HOST_COVER
+        reach, leap, area, extra = np.array([self._terms(track) for track in tracks]).T[:, :, None]
+        areas, xs, ys = regions[labels, AREA : CY + 1].T
+        distances = np.hypot(xs - ellipses[:, :1], ys - ellipses[:, 1:2])
+        mismatch = SIZE_COST * np.abs(np.log(areas) - np.log(area))
+        costs = distances / reach + mismatch
+        is_host = (hosts[:, None] == labels) & has_host[:, None]
+        np.minimum(costs, HOST_COST, out=costs, where=is_host)
         costs += extra
+        if not has_host.all():
+            stretch = distances / leap + mismatch
+            leaps = LEAP_COST + (MOST_COST - LEAP_COST) * stretch
+            np.minimum(costs, leaps, out=costs, where=(stretch < 1) & ~has_host[:, None])
         choices = lap.lapjv(costs, extend_cost=True, cost_limit=MOST_COST, return_cost=False)[0]
 
         owners: dict[int, list[Track]] = defaultdict(list)
         for track, choice in zip(tracks, choices.tolist(), strict=True):
             if choice >= 0:
                 owners[int(labels[choice])].append(track)
-        for index in np.flatnonzero((choices < 0) & is_held).tolist():
+        for index in np.flatnonzero((choices < 0) & has_host).tolist():
             if (host := int(hosts[index])) in owners:
                 owners[host].append(tracks[index])
         for label, sharing in owners.items():
@@ -224,16 +243,17 @@ class ObjectTracker:
         order = (-regions[:, AREA]).argsort(kind="stable")
         return order[regions[order, AREA] >= self._least_area]
 
-    def _terms(self, track: Track) -> tuple[float, float, float]:
-        """How far from its prediction a track may be found, its area, and its extra cost."""
-        unseen = self._now - track.seen_at
+    def _terms(self, track: Track) -> tuple[float, float, float, float]:
+        """How far from its prediction a track may be, and may have leapt; its area; its penalty."""
+        unseen, was_seen = self._now - track.seen_at, self._was_seen(track)
         reach = 2 * math.sqrt(track.spread[0] + track.spread[2]) + STILL_PIXELS
+        leap = min(LEAP * track.size, self._longest_leap)
         if not track.is_resting:
             reach += (math.hypot(track.vx, track.vy) + track.size) * unseen
-        if track.sightings == 1:
-            diagonal = math.hypot(self._width, self._height)
-            reach += min(FIRST_STEP * track.size, LONGEST_FIRST_STEP * diagonal)
-        return reach, track.area, 0.0 if self._was_seen(track) else UNSEEN_COST
+        if track.sightings == 1:  # its speed is not known yet
+            reach += leap
+        leap = leap if was_seen or unseen <= LEAP_SECONDS else STILL_PIXELS
+        return reach, leap, track.area, 0.0 if was_seen else UNSEEN_COST
 
     def _join_fragments(
         self, runs: np.ndarray, regions: np.ndarray, owners: dict[int, list[Track]]
@@ -267,13 +287,11 @@ class ObjectTracker:
         """Move the tracks on one region, and give their pieces of it the labels from `spare`."""
         inside = runs[:, LABEL] == label
         ellipses = _ellipses(tracks)
-        pieces = divide(runs[inside], ellipses, np.array([track.is_resting for track in tracks]))
+        pieces = divide(runs[inside], ellipses, np.array([track.is_held for track in tracks]))
         pieces[:, LABEL] += spare
         largest = max(track.area for track in tracks)
         for track, (x, y, *spread) in zip(tracks, ellipses.tolist(), strict=True):
             track.spread = spread
-            if track.is_resting and track.is_at_anchor(x, y):
-                x, y = track.x, track.y
             track.follow(x, y, self._now)
             track.is_touching = True
             track.time_touching += self._interval
@@ -292,7 +310,7 @@ class ObjectTracker:
             track.y += share * (y - track.y)
             if area < track.area / CARRIER_RATIO**2:
                 track.origin = x, y
-        track.area, track.spread = area, spread
+        track.area, track.spread, track.usual_cover = area, spread, track.cover
         track.follow(x, y, self._now)
         track.is_touching, track.time_touching = False, 0.0
         track.time_alone += self._interval

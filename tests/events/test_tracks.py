@@ -1,0 +1,132 @@
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.arena import arena
+from benchmarks.tracks import our_score
+from niidmsl_cli.events import EventLog
+from niidmsl_cli.media import Format
+from niidmsl_cli.report import TrackWriter
+from niidmsl_cli.settings import Settings
+from tests.report.planted import BACKGROUND, observe, read_rows, separation
+
+FORMAT = Format(200, 100)
+
+
+def follow(frames, times=None):
+    """The observation of each list of boxes."""
+    log = EventLog(FORMAT, Settings())
+    return [
+        log.add(separation(n, *boxes, format=FORMAT, time=times and times[n]))
+        for n, boxes in enumerate(frames)
+    ]
+
+
+def track_at(observation, box):
+    x, y, width, height = box
+    return observation.labels()[y + height // 2, x + width // 2]
+
+
+def numbers(observations):
+    return {seen.track for observation in observations for seen in observation.objects}
+
+
+def test_objects_that_pass_through_each_other_keep_their_numbers():
+    frames = [[(10 + 2 * n, 40, 12, 20), (170 - 2 * n, 42, 12, 20)] for n in range(80)]
+    seen = follow(frames)
+    assert [track_at(seen[-1], box) for box in frames[-1]] == [1, 2]
+    assert numbers(seen) == {1, 2}
+
+
+def test_objects_that_rest_against_each_other_stay_apart_for_any_time():
+    gaps = [*range(40, 0, -1), *[0] * 400, *range(40)]
+    frames = [[(88 - gap, 40, 12, 20), (100 + gap, 40, 12, 20)] for gap in gaps]
+    seen = follow(frames)
+    for observation, boxes in zip(seen, frames, strict=True):
+        found = sorted(observation.objects)
+        assert [one.track for one in found] == [1, 2]
+        assert np.abs(np.subtract([one.box for one in found], boxes)).max() <= 2
+        assert np.array_equal(observation.labels() > 0, observation.separation.mask > 0)
+
+
+def test_an_object_is_followed_behind_a_pillar():
+    frames = [[(2 * n, 40, 12, 20)] for n in range(90)]
+    log = EventLog(FORMAT, Settings())
+    hidden = [separation(n, *boxes, format=FORMAT) for n, boxes in enumerate(frames)]
+    for item in hidden:
+        item.mask[:, 80:120] = 0
+    assert numbers(map(log.add, hidden)) == {1}
+
+
+def test_an_object_whose_mask_breaks_in_two_is_still_one():
+    frames = [[(2 * n, 30, 12, 14), (2 * n, 44 + 2 * (n % 10 > 4), 12, 16)] for n in range(60)]
+    assert numbers(follow(frames)) == {1}
+
+
+def test_an_insect_that_moves_several_lengths_in_a_frame_is_followed():
+    assert numbers(follow([[(12 * n, 10 + 4 * n, 3, 3)] for n in range(16)])) == {1}
+
+
+def test_an_animal_that_leaps_from_rest_keeps_its_number():
+    assert numbers(follow([*[[(50, 50, 5, 5)]] * 50, [], *[[(66, 44, 5, 5)]] * 5])) == {1}
+
+
+def test_one_who_enters_where_another_left_is_new():
+    leaving = [[(160 + 3 * n, 40, 12, 20)] for n in range(14)]
+    assert numbers(follow([*leaving, *[[]] * 10, *leaving[::-1]])) == {1, 2}
+
+
+def test_moving_objects_are_not_linked_across_a_gap_in_the_footage():
+    times = [n / 25 + 600 * (n >= 20) for n in range(40)]
+    assert numbers(follow([[(2 * n, 40, 12, 20)] for n in range(40)], times)) == {1, 2}
+
+
+def test_objects_beyond_the_limit_are_listed_without_a_track(monkeypatch):
+    monkeypatch.setattr("niidmsl_cli.events.tracking.MOST_TRACKS", 2)
+    seen = follow([[(40 * k + n, 10, 10, 20 - k) for k in range(4)] for n in range(5)])
+    assert [one.track for one in seen[-1].objects] == [1, 2, None, None]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_on_random_masks_objects_never_share_a_pixel_or_a_number(seed):
+    rng = np.random.default_rng(seed)
+    log, field = EventLog(FORMAT, Settings(min_area=1)), np.zeros((100, 200))
+    for number in range(60):
+        field = 0.9 * field + cv2.GaussianBlur(rng.normal(size=field.shape), (0, 0), 1 + 2 * seed)
+        item = separation(number, format=FORMAT)
+        item.mask[field > rng.choice([0.5, 1, 1, 1, 9, -9]) * field.std()] = 255
+        seen = log.add(item)
+        tracks, areas = np.unique(seen.labels()[item.mask > 0], return_counts=True)
+        assert sorted((one.track, one.area) for one in seen.objects) == [
+            *zip(tracks, areas, strict=True)
+        ]
+
+
+def test_the_table_and_the_picture_of_tracks(tmp_path):
+    """One object walks 120 pixels to the right and rests. Another only appears."""
+    frames = [
+        separation(
+            n, (10 + 2 * min(n, 60), 40, 11, 21), *[(20, 80, 5, 5)] * (n >= 70), format=FORMAT
+        )
+        for n in range(101)
+    ]
+    still = np.full((100, 200, 3), BACKGROUND, np.uint8)
+    writer = TrackWriter(tmp_path / "tracks.csv", tmp_path / "tracks.png", FORMAT, lambda: still)
+    observe(EventLog(FORMAT, Settings()), frames, writer)
+    walker, speck = read_rows(tmp_path / "tracks.csv")
+    assert {key: float(value) for key, value in walker.items()} == {
+        **{"track": 1, "start_frame": 0, "end_frame": 100, "start_time": 0, "end_time": 4},
+        **{"duration": 4.04, "frames": 101, "start_x": 15, "start_y": 50, "end_x": 135},
+        **{"end_y": 50, "distance": 120, "mean_speed": 30, "mean_area": 231},
+    }
+    assert (speck["start_frame"], speck["distance"]) == ("70", "0.0")
+    drawn = np.abs(cv2.imread(str(tmp_path / "tracks.png")) - still.astype(int)).max(axis=2) > 0
+    assert drawn[50, 15:135].all()
+    assert not drawn[55:].any()
+
+
+def test_look_alike_animals_keep_their_identities():
+    """ByteTrack's scores on such arenas are in docs/report.md."""
+    arenas = [arena(seed) for seed in (100, 101, 102)]
+    assert min(footage.contacts for footage in arenas) > 20
+    assert np.mean([our_score(footage) for footage in arenas]) >= 0.9
