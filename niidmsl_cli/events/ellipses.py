@@ -24,10 +24,10 @@ def find_hosts(
     runs: np.ndarray, regions: int, ellipses: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The region that covers most of each ellipse, and the share of the ellipse that it covers."""
-    covered = np.zeros((len(ellipses), regions))
+    hosts, covers = np.zeros(len(ellipses), np.int64), np.zeros(len(ellipses))
     row_starts = runs[:, ROW].searchsorted(np.arange(runs[-1, ROW] + 2, dtype=np.int32))
-    _cover(runs, row_starts, ellipses, covered)
-    return covered.argmax(axis=1), covered.max(axis=1)
+    _cover(runs, row_starts, ellipses, np.zeros(regions), hosts, covers)
+    return hosts, covers
 
 
 def divide(runs: np.ndarray, ellipses: np.ndarray, held: np.ndarray) -> np.ndarray:
@@ -70,7 +70,12 @@ def _rows(ellipse: np.ndarray, height: int) -> tuple[int, int]:
 
 @kernel
 def _cover(
-    runs: np.ndarray, row_starts: np.ndarray, ellipses: np.ndarray, covered: np.ndarray
+    runs: np.ndarray,
+    row_starts: np.ndarray,
+    ellipses: np.ndarray,
+    covered: np.ndarray,
+    hosts: np.ndarray,
+    covers: np.ndarray,
 ) -> None:
     for index in range(len(ellipses)):
         ellipse = ellipses[index]
@@ -81,7 +86,13 @@ def _cover(
             for run in range(row_starts[y], row_starts[y + 1]):
                 length = min(float(runs[run, STOP]), stop) - max(float(runs[run, START]), start)
                 if length > 0:
-                    covered[index, runs[run, LABEL]] += length / area
+                    label = runs[run, LABEL]
+                    covered[label] += length / area
+                    if covered[label] > covers[index]:
+                        hosts[index], covers[index] = label, covered[label]
+        if top < bottom:
+            for run in range(row_starts[top], row_starts[bottom]):
+                covered[runs[run, LABEL]] = 0
 
 
 @kernel

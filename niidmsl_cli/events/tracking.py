@@ -26,7 +26,8 @@ from niidmsl_cli.events.regions import (
     measure,
 )
 
-MOST_TRACKS = 2000  # at one time; the cost of matching grows with the square of this
+MOST_TRACKS = 1000  # at one time; the cost of matching grows with the square of this
+MOST_DIVISION = 10_000_000  # pixels times tracks; a flooded mask is not worth dividing
 VELOCITY_SECONDS = 0.12  # the time over which velocity is averaged
 # How long a track is kept without pixels of its own, while moving and at rest. A new track is
 # kept for no longer than YOUNG_PATIENCE times as long as it has been seen.
@@ -159,15 +160,21 @@ class ObjectTracker:
         runs, regions = find_regions(mask)
         owners = self._match(runs, regions) if self.tracks else {}
         runs, labels = self._join_fragments(runs, regions, owners)
-        found: list[tuple[Track | None, int]] = []
+        found: list[tuple[Track | None, int]] = [
+            (tracks[0], label) for label, tracks in owners.items() if len(tracks) == 1
+        ]
         spare = len(regions)
-        for label, tracks in owners.items():
-            if len(tracks) == 1:
-                found.append((tracks[0], label))
-            else:
-                runs = self._share(runs, label, tracks, spare)
+        if shared := [label for label, tracks in owners.items() if len(tracks) > 1]:
+            runs = runs[runs[:, LABEL].argsort(kind="stable")]
+            starts = runs[:, LABEL].searchsorted(np.arange(len(regions) + 1, dtype=np.int32))
+            is_whole, pieces = np.ones(len(runs), bool), []
+            for label in shared:
+                own, tracks = slice(starts[label], starts[label + 1]), owners[label]
+                is_whole[own] = False
+                pieces.append(self._share(runs[own], tracks, spare))
                 found += [(track, spare + index) for index, track in enumerate(tracks)]
                 spare += len(tracks)
+            runs = np.concatenate([runs[is_whole], *pieces])
         found += [(None, label) for label in labels]
         measures = measure(runs, spare)
         sightings = []
@@ -234,8 +241,9 @@ class ObjectTracker:
                 owners[host].append(tracks[index])
         for label, sharing in owners.items():
             if len(sharing) > 1:
-                eldest = max(sharing, key=lambda track: track.time_alone * track.area)
-                owners[label] = [one for one in sharing if one is eldest or _may_touch(one, eldest)]
+                eldest, *others = sorted(sharing, key=lambda track: -track.time_alone * track.area)
+                others = [track for track in others if _may_touch(track, eldest)]
+                owners[label] = [eldest, *others[: int(MOST_DIVISION / regions[label, AREA])]]
         return owners
 
     def _large_enough(self, regions: np.ndarray) -> np.ndarray:
@@ -283,11 +291,10 @@ class ObjectTracker:
         runs[:, LABEL] = renamed[runs[:, LABEL]]
         return runs, [label for label in free if renamed[label] == label]
 
-    def _share(self, runs: np.ndarray, label: int, tracks: list[Track], spare: int) -> np.ndarray:
+    def _share(self, runs: np.ndarray, tracks: list[Track], spare: int) -> np.ndarray:
         """Move the tracks on one region, and give their pieces of it the labels from `spare`."""
-        inside = runs[:, LABEL] == label
         ellipses = _ellipses(tracks)
-        pieces = divide(runs[inside], ellipses, np.array([track.is_held for track in tracks]))
+        pieces = divide(runs, ellipses, np.array([track.is_held for track in tracks]))
         pieces[:, LABEL] += spare
         largest = max(track.area for track in tracks)
         for track, (x, y, *spread) in zip(tracks, ellipses.tolist(), strict=True):
@@ -297,7 +304,7 @@ class ObjectTracker:
             track.time_touching += self._interval
             if largest > CARRIER_RATIO * track.area:
                 track.origin = x, y
-        return np.concatenate([runs[~inside], pieces])
+        return pieces
 
     def _follow_alone(self, track: Track, row: list[float]) -> None:
         area, x, y, *spread = row[AREA:]
