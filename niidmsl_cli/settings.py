@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,6 +12,7 @@ from niidmsl_cli.address import public_address
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.output_files import OUTPUT_FILES
 from niidmsl_cli.resources import available_cores
+from niidmsl_cli.values import GivenPosition, Timecode, TimeOfDay
 
 MAX_RANK = 100
 MAX_CAMERAS = 64
@@ -48,8 +49,8 @@ class Settings:
     views: str = _setting("channels", values.choice(("channels", "cameras")))
     write: tuple[str, ...] = _setting(DEFAULT_OUTPUTS, _outputs)
 
-    start: int | timedelta | None = _setting(None, values.optional(values.position))  # noqa: RUF009
-    end: int | timedelta | None = _setting(None, values.optional(values.position))  # noqa: RUF009
+    start: GivenPosition | None = _setting(None, values.optional(values.position))  # noqa: RUF009
+    end: GivenPosition | None = _setting(None, values.optional(values.position))  # noqa: RUF009
     step: int = _setting(1, values.whole(1))
     first_frame: int = _setting(0, values.whole(0))
     scale: float = _setting(1.0, values.number(0.01, 1))
@@ -59,6 +60,7 @@ class Settings:
 
     fps: tuple[float, ...] = _setting((), values.several(values.number(0.001, 10_000)))
     offset: tuple[float, ...] = _setting((), values.several(values.signed_seconds))
+    start_clock: tuple[datetime, ...] = _setting((), values.several(values.date_and_time))
     roi: tuple[Path | values.Rectangle, ...] = _setting((), values.regions)
     background: tuple[Path, ...] = _setting((), values.several(values.path))
 
@@ -75,6 +77,8 @@ class Settings:
     min_area: int | None = _setting(None, values.optional(values.whole(1)))
     min_duration: float = _setting(0.1, values.seconds)
     merge_gap: float = _setting(1.0, values.seconds)
+    before: float = _setting(2.0, values.seconds)
+    after: float = _setting(2.0, values.seconds)
 
     threads: int = _setting(available_cores(), values.whole(1, MAX_THREADS))
 
@@ -89,7 +93,9 @@ class Settings:
         if self.paper and self.online:
             raise UsageError("--paper fits all the frames at once; leave out --online")
         start, end = cast(Any, (self.start, self.end))
-        if start is not None and type(start) is type(end) and start > end:
+        # Times of day may cross midnight, so only the footage can tell about those.
+        is_comparable = type(start) is type(end) and type(start) in (int, timedelta)
+        if is_comparable and start > end:
             raise UsageError("--start comes after --end")
 
     def updated(self, changes: Mapping[str, Any]) -> "Settings":
@@ -161,6 +167,10 @@ def _shown(value: Any) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if isinstance(value, Timecode | TimeOfDay):
+        return str(value)
     if isinstance(value, timedelta):
         return f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
     return str(value) if isinstance(value, Path | values.Rectangle) else value

@@ -8,8 +8,9 @@ import math
 import numbers
 import re
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import time, timedelta
+from datetime import datetime, time, timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -40,6 +41,27 @@ class Rectangle:
     def absolute(self) -> "Rectangle":
         """Unlike a region in a file, it does not depend on the working directory."""
         return self
+
+
+class Timecode(timedelta):
+    """HH:MM:SS: a time from the first frame, or a time of day if the footage fits only that."""
+
+    def as_time(self) -> time:
+        return (datetime.min + self).time()
+
+    def __str__(self) -> str:
+        return self.as_time().isoformat()
+
+
+@dataclass(frozen=True)
+class TimeOfDay:
+    time: time
+
+    def __str__(self) -> str:
+        return f"T{self.time.isoformat()}"
+
+
+GivenPosition = int | timedelta | datetime | TimeOfDay
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
@@ -95,14 +117,33 @@ def positive_seconds(value: Any) -> float:
     return result
 
 
-def position(value: Any) -> int | timedelta:
-    """A bare number is a frame number; a time needs a unit or colons."""
+def date_and_time(value: Any) -> datetime:
+    text = str(value).strip().upper()
+    with suppress(ValueError):
+        clock = datetime.fromisoformat(text)
+        if re.match(r"[-\d]+[T _]\d", text) and 1000 <= clock.year <= 9000:
+            return clock
+    raise ValueError("expected a date and time such as 2026-03-14T23:59:48")
+
+
+def position(value: Any) -> GivenPosition:
+    """A bare number is a frame number; a time needs a unit or colons, and a time of day a T."""
+    text = str(value).strip().upper()
     try:
-        if math.isnan(_to_float(value)):
-            return timedelta(seconds=seconds(value))
-        return whole(0)(value)
+        if not math.isnan(_to_float(value)):
+            return whole(0)(value)
+        if text.startswith("T"):
+            return TimeOfDay(time.fromisoformat(re.sub(r"^T(?=\d:)", "0", text)))
+        if math.isnan(_to_seconds(value)):
+            return date_and_time(value)
+        span = seconds(value)
     except ValueError:
-        raise ValueError("expected a frame number, or a time such as 12.5s or 00:01:30") from None
+        raise ValueError(
+            "expected a frame number, a time such as 12.5s or 00:01:30, "
+            "or a time of day such as T23:59:50 or 2026-03-14T23:59:50"
+        ) from None
+    is_timecode = type(value) is not timedelta and text.count(":") == 2 and span < 24 * 3600
+    return (Timecode if is_timecode else timedelta)(seconds=span)
 
 
 def flag(value: Any) -> bool:

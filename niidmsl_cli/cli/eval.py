@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from niidmsl_cli.cli.console import console, print_json
+from niidmsl_cli.cli.console import ExitCode, console, print_json
 from niidmsl_cli.cli.options import PATH, PATH_OR_TEXT, console_options
 from niidmsl_cli.settings import parse_settings
 
@@ -40,7 +40,7 @@ def command(
     quiet: bool,
     verbose: bool,
     **options: str | None,
-) -> None:
+) -> ExitCode:
     """Score any tool's masks against ground truth.
 
     MASKS is a folder of numbered images, or a lossless video such as masks.mkv.
@@ -50,11 +50,13 @@ def command(
     from niidmsl_cli.scoring import evaluate
 
     with console(quiet, verbose) as progress:
-        scores = evaluate(masks, truth, roi=roi, progress=progress, **chosen).scores()
+        scorer = evaluate(masks, truth, roi=roi, progress=progress, **chosen)
+    scores = scorer.scores()
     if as_json:
         print_json(scores)
     else:
         _print_table(scores)
+    return ExitCode.PARTIAL if scorer.partial else ExitCode.DONE
 
 
 def _print_table(scores: dict[str, Any]) -> None:

@@ -16,7 +16,7 @@ from av.stream import Disposition
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media.format import BT601, RED_AND_BLUE_WEIGHTS, UNSPECIFIED, Format
+from niidmsl_cli.media.format import BT601, BT709, RED_AND_BLUE_WEIGHTS, UNSPECIFIED, Format
 from niidmsl_cli.media.frame import Interleaved, Planar, Raster
 from niidmsl_cli.media.hevc import without_messages
 from niidmsl_cli.media.limits import MAX_STORED_PIXELS, check_stored_size
@@ -49,7 +49,7 @@ DECODER_OPTIONS = {"max_pixels": str(MAX_STORED_PIXELS)}
 LENIENT_TAGS: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 )
-
+_SWSCALE_MATRICES = {BT709: "ITU709", 4: "FCC", 7: "SMPTE240M"}
 
 _log_lock = threading.RLock()
 
@@ -137,37 +137,60 @@ def video_stream(
 
 
 class FrameConverter:
-    """Makes every frame of a stream an upright raster in the colours of its first frame."""
+    """Makes every frame of a stream an upright raster in the colours of its first frame.
 
-    def __init__(self, stream: av.VideoStream, first: av.VideoFrame) -> None:
+    A recording's later files take their `colours` from the converter of its first.
+    """
+
+    _layout: str
+    _range: ColorRange
+    format: Format
+
+    def __init__(
+        self, stream: av.VideoStream, first: av.VideoFrame, colours: "FrameConverter | None" = None
+    ) -> None:
+        self.stored_size = first.width, first.height
         self._transposed, self._flip = _orientation(first)
-        self._layout = _layout(first.format)
+        self._layout = colours._layout if colours else _layout(first.format)
         self._is_yuv = self._layout.startswith("yuv")
-        self._range = _colour_range(first)
+        self._range = colours._range if colours else _colour_range(first)
         self._bits = av.VideoFormat(self._layout).components[0].bits
         aspect = Fraction(stream.sample_aspect_ratio or 1)
         if not 1 / 16 <= aspect <= 16:
             aspect = Fraction(1)
         size = (first.height, first.width) if self._transposed else (first.width, first.height)
         matrix = first.colorspace if first.colorspace in RED_AND_BLUE_WEIGHTS else UNSPECIFIED
-        self.format = Format(
-            *size,
-            channels=1 if self._layout.startswith("gray") else 3,
-            pixel_aspect=1 / aspect if self._transposed else aspect,
-            matrix=matrix if self._is_yuv else BT601,
-            full_range=self._is_yuv and self._range == ColorRange.JPEG,
-            primaries=first.color_primaries,
-            transfer=first.color_trc,
+        self.format = (
+            colours.format
+            if colours
+            else Format(
+                *size,
+                channels=1 if self._layout.startswith("gray") else 3,
+                pixel_aspect=1 / aspect if self._transposed else aspect,
+                matrix=matrix if self._is_yuv else BT601,
+                full_range=self._is_yuv and self._range == ColorRange.JPEG,
+                primaries=first.color_primaries,
+                transfer=first.color_trc,
+            )
         )
+        # Files of one camera may differ in range or matrix, as its two streams often do.
+        self._matrices: dict[str, Any] = {}
+        if colours and self._is_yuv and first.format.name.startswith("yuv"):
+            own, wanted = (
+                _SWSCALE_MATRICES.get(one, "ITU601") for one in (matrix, self.format.matrix)
+            )
+            if own != wanted or _colour_range(first) != self._range:
+                self._matrices = {"src_colorspace": own, "dst_colorspace": wanted}
 
     def raster(self, frame: av.VideoFrame) -> Raster:
-        if frame.format.name != self._layout:
+        if frame.format.name != self._layout or self._matrices:
             frame = VideoReformatter().reformat(
                 frame,
                 format=self._layout,
                 src_color_range=_colour_range(frame),
                 dst_color_range=self._range if self._is_yuv else ColorRange.JPEG,
                 threads=1,
+                **self._matrices,
             )
         channels = 3 if self._layout.startswith("rgb") else 1
         planes = [self._upright(self._view(plane, channels)) for plane in frame.planes[:3]]

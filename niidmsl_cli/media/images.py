@@ -84,6 +84,9 @@ class ImageFolder(ImageSequence):
         else:
             self._open(np.array(self._series.numbers, np.int64), fps, scale)
 
+    def place_of(self, number: int, time: float) -> tuple[str, float]:
+        return self._series.names[np.searchsorted(self.numbers, number)], 0.0
+
     def _image(self, index: int) -> np.ndarray:
         return read_image(self._series.folder / self._series.names[index])
 

@@ -1,5 +1,6 @@
 """Finding the footage in a folder, and telling frames from truth by their names."""
 
+import glob
 import os
 import re
 from collections import defaultdict
@@ -78,6 +79,39 @@ def list_files(folder: Path, suffixes: frozenset[str]) -> list[str]:
             )
     except OSError as error:
         raise InputError(f"{folder}: cannot be listed: {error.strerror}") from error
+
+
+def check_file(path: Path) -> None:
+    """Refuse what cannot be a video or a stack, before a decoder waits on it or guesses."""
+    try:
+        size = path.stat().st_size
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+    if not path.is_file():
+        raise InputError(f"{path}: is not a regular file; `niidmsl apply` reads pipes, as `-`")
+    if size == 0:
+        raise InputError(f"{path}: is empty")
+    if path.suffix.lower() in IMAGE_SUFFIXES - TIFF_SUFFIXES:
+        raise InputError(
+            f"{path}: is an image, so only one frame; pass the folder of numbered images"
+        )
+
+
+def matching_files(pattern: Path) -> list[Path]:
+    """The videos that a path with `*` in it stands for. A path that exists is only itself."""
+    if "*" not in str(pattern) or os.path.lexists(pattern):
+        return [pattern]
+    root = Path(pattern.anchor)
+    wildcards = re.sub(r"\*+", "*", glob.escape(str(pattern.relative_to(root))).replace("[*]", "*"))
+    found = (path for path in root.glob(wildcards) if not path.name.startswith("."))
+    videos = [path for path in found if path.suffix.lower() in VIDEO_SUFFIXES]
+    return sorted(videos, key=natural_order) or [pattern]
+
+
+def natural_order(path: Path) -> list[str | int]:
+    """A key by which `part2` comes before `part10`."""
+    pieces = re.split(r"([0-9]+)", str(path))
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
 
 
 def frame_folder(folder: Path) -> Path:

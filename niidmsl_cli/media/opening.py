@@ -1,12 +1,19 @@
 """From a path, an array or a URL to footage, importing only the reader that it needs."""
 
+import os
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import chain, takewhile
 from pathlib import Path
+from stat import S_ISDIR
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media import listing
+from niidmsl_cli.media.dates import read_name
 from niidmsl_cli.media.images import ArraySource, ImageFolder
 from niidmsl_cli.media.source import Source
 
@@ -15,40 +22,53 @@ if TYPE_CHECKING:
 
 
 def open_source(
-    footage: str | Path | np.ndarray,
+    footage: str | Path | tuple[Path, ...] | np.ndarray,
     *,
     fps: float | None = None,
     first_frame: int = 0,
     scale: float = 1.0,
     threads: int = 1,
+    start_clock: datetime | None = None,
 ) -> Source:
-    """Open a video, a TIFF stack, a folder of images, a sequence folder or an array of frames.
+    """Open a video, a TIFF stack, an array of frames, a recording's files, or a folder of any.
 
     `fps` replaces the footage's own timing. `first_frame` numbers frames that have no number in
-    their name. `threads` is how many a video decoder may use.
+    their name. `threads` is how many a video decoder may use. `start_clock` is when the first
+    frame was taken.
     """
+    source: Source
     if isinstance(footage, np.ndarray):
-        return ArraySource(footage, fps, first_frame, scale)
-    path = Path(footage)
-    try:
-        name = listing.camera_name(path)
-        if path.is_dir():
-            folder = listing.frame_folder(path)
-            groups = listing.image_groups(folder)
-            clip = _clip_in(folder, groups)
-            if clip is None:
-                return ImageFolder(name, folder, groups, fps, first_frame, scale)
-            path = clip
-        _check_file(path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
-    if path.suffix.lower() in listing.TIFF_SUFFIXES:
-        from niidmsl_cli.media.stack import TiffStack
+        source = ArraySource(footage, fps, first_frame, scale)
+    else:
+        given = footage if isinstance(footage, tuple) else (Path(footage),)
+        try:
+            name, (place, paths) = recording_name(given), _files_of(given)
+        except OSError as error:
+            raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from error
+        if not paths:
+            groups = listing.image_groups(Path(place))
+            source = ImageFolder(name, Path(place), groups, fps, first_frame, scale)
+        elif len(paths) == 1 and paths[0].suffix.lower() in listing.TIFF_SUFFIXES:
+            from niidmsl_cli.media.stack import TiffStack
 
-        return TiffStack(name, path, fps, first_frame, scale)
-    from niidmsl_cli.media.video import VideoFile
+            listing.check_file(paths[0])
+            source = TiffStack(name, paths[0], fps, first_frame, scale)
+        else:
+            from niidmsl_cli.media.recording import Recording
 
-    return VideoFile(name, path, fps, first_frame, scale, threads)
+            return Recording(
+                name,
+                place,
+                paths,
+                fps=fps,
+                first_frame=first_frame,
+                scale=scale,
+                threads=threads,
+                start_clock=start_clock,
+            )
+    if start_clock:
+        source.clock.set(0.0, start_clock)
+    return source
 
 
 def open_stream(
@@ -60,39 +80,63 @@ def open_stream(
     fps: float | None = None,
     first_frame: int = 0,
     scale: float = 1.0,
+    start_clock: datetime | None = None,
+    is_spooled: bool = False,
 ) -> "LiveStream":
-    """Open `-` (standard input) or a URL, waiting at most `timeout` seconds for any frame."""
+    """Open `-` (standard input) or a URL, waiting at most `timeout` seconds for any frame.
+
+    Clips can be cut only from a stream that `is_spooled`.
+    """
     from niidmsl_cli.media.connection import Connection
     from niidmsl_cli.media.stream import LiveStream
 
-    return LiveStream(Connection(address, timeout, tls_verify), reconnect, fps, first_frame, scale)
+    connection = Connection(address, timeout, tls_verify)
+    return LiveStream(connection, reconnect, fps, first_frame, scale, start_clock, is_spooled)
 
 
-def _clip_in(folder: Path, groups: list[list[str]]) -> Path | None:
-    """The one video or stack that a folder stands for, or None if its images are the frames."""
+def recording_name(paths: Sequence[Path]) -> str:
+    """The words that the files' names start with, times aside, or else their folder's name."""
+    if len(paths) == 1:
+        return listing.camera_name(paths[0])
+    words = [re.findall(r"[^\W_]+", read_name(path).rest) for path in paths]
+    shared = takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))
+    name = "_".join(column[0] for column in shared)
+    return name or listing.camera_name(Path(os.path.commonpath(map(Path.absolute, paths))))
+
+
+def _files_of(given: Sequence[Path]) -> tuple[str, list[Path]]:
+    """A label, and the clips in the order of their names; none if the label is an image folder."""
+    if len(given) > 1:
+        # A mistyped name is an error, unlike a damaged file.
+        listed = (_clips_in(one) if S_ISDIR(one.stat().st_mode) else [one] for one in given)
+        groups = [clips or [one] for one, clips in zip(given, listed, strict=True)]
+        paths = list(dict.fromkeys(chain.from_iterable(groups)))
+        if len({listing.DIGITS.sub("", str(path)) for path in paths}) == 1:
+            paths.sort(key=listing.natural_order)  # a shell puts 10 before 2
+        label = f"{paths[0]} and {len(paths) - 1} more"
+    elif given[0].is_dir():
+        paths, label = _clips_in(given[0]), str(listing.frame_folder(given[0]))
+    else:
+        paths = list(given)
+    if len(paths) == 1:
+        return str(paths[0]), paths
+    for path in paths:
+        if path.suffix.lower() in listing.IMAGE_SUFFIXES or path.is_dir():
+            raise InputError(
+                f"{path}: only videos are joined into a recording; name one TIFF stack or one "
+                "folder of images, or use `niidmsl batch`"
+            )
+    return label, paths
+
+
+def _clips_in(sequence: Path) -> list[Path]:
+    """The videos or stacks that a folder stands for; none if its images are the frames."""
+    folder = listing.frame_folder(sequence)
+    groups = listing.image_groups(folder)
     if listing.are_frames(folder, groups):
-        return None
+        return []
     clips = [name for name in listing.list_clips(folder, groups) if not listing.is_truth_name(name)]
     clips = clips or listing.list_files(folder, listing.VIDEO_SUFFIXES)  # Such as face_mask.mp4.
-    if len(clips) == 1:
-        return folder / clips[0]
-    if clips:
-        raise InputError(
-            f"{folder}: holds {len(clips)} videos; name one, such as {folder / clips[0]}, "
-            "or use `niidmsl batch`"
-        )
-    if not groups:
+    if not (clips or groups):
         raise InputError(f"{folder}: holds no numbered images and no video")
-    return None
-
-
-def _check_file(path: Path) -> None:
-    size = path.stat().st_size
-    if not path.is_file():
-        raise InputError(f"{path}: is not a regular file; `niidmsl apply` reads pipes, as `-`")
-    if size == 0:
-        raise InputError(f"{path}: is empty")
-    if path.suffix.lower() in listing.IMAGE_SUFFIXES - listing.TIFF_SUFFIXES:
-        raise InputError(
-            f"{path}: is an image, so only one frame; pass the folder of numbered images"
-        )
+    return sorted((folder / name for name in clips), key=listing.natural_order)

@@ -5,8 +5,10 @@ import threading
 import time
 import warnings
 from collections import deque
+from collections.abc import Iterator
 from contextlib import ExitStack
 from fractions import Fraction
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import av
@@ -21,9 +23,12 @@ from niidmsl_cli.media.decoding import (
     UNTIMED_FORMATS,
     video_stream,
 )
-from niidmsl_cli.media.timeline import packets
+from niidmsl_cli.media.format import DEFAULT_RATE
+from niidmsl_cli.media.scan import stored_packets
+from niidmsl_cli.media.timeline import for_decoder
 
 if TYPE_CHECKING:
+    from niidmsl_cli.media.spool import Spool
     from niidmsl_cli.media.web import WebClient
 
 # Not `file`: a playlist from the network must not name local files.
@@ -49,9 +54,9 @@ class Receiver(threading.Thread):
     time_base: Fraction
     is_timed: bool
 
-    def __init__(self, connection: Connection, fps: float | None) -> None:
+    def __init__(self, connection: Connection, fps: float | None, spool: "Spool | None") -> None:
         super().__init__(daemon=True)
-        self._connection, self._fps = connection, fps
+        self._connection, self._fps, self._spool = connection, fps, spool
         self._changed = threading.Condition()
         self._waiting: deque[tuple[av.Packet, float]] = deque()
         self._bytes = 0
@@ -146,7 +151,7 @@ class Receiver(threading.Thread):
         has_size = self.is_recording or (container.size or 0) > 0
         has_end = (has_size and container.format.name != "hls") or (container.duration or 0) > 0
         pace = Pace(self._fps or (None if self.is_timed else self._coded_rate()), has_end)
-        for packet in packets(container, self.stream):
+        for packet in self._video_packets(container):
             now = time.monotonic()
             stamp = packet.dts if packet.dts is not None else packet.pts
             seconds = float(stamp * self.time_base) if self.is_timed and stamp is not None else None
@@ -160,6 +165,25 @@ class Receiver(threading.Thread):
                 self._changed.notify_all()
         if self._connection.scheme.startswith(("rtsp", "rtmp")) and not has_end:
             raise InputError("the server hung up")  # as a camera does when it restarts
+
+    def _video_packets(self, container: InputContainer) -> Iterator[av.Packet]:
+        """On the way, they and the sound are copied to the spool, if there is one."""
+        if self._spool is None:
+            yield from for_decoder(stored_packets(container, self.stream), self.stream)
+            return
+        sound = [track for track in container.streams.audio[:1] if track.codec_context]
+        sound = [track for track in sound if track.codec_context.sample_rate]
+        stamps = count(0, max(round(1 / ((self._fps or DEFAULT_RATE) * self.time_base)), 1))
+        for packet in for_decoder(stored_packets(container, self.stream, *sound), self.stream):
+            is_video = packet.stream.type == "video"
+            if is_video and not self.is_timed:
+                packet.pts = packet.dts = next(stamps)
+            with self._changed:  # once stopped, the spool is the next connection's
+                if self._stopped:
+                    return
+                self._spool.add(packet, [self.stream, *sound])
+            if is_video:
+                yield packet
 
     def _coded_rate(self) -> float | None:
         """What the codec's own header says. The rate of a raw stream's container is made up."""

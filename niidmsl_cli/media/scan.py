@@ -42,12 +42,16 @@ class Scan:
     is_broken: bool
 
 
-def stored_packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+def stored_packets(
+    container: InputContainer, stream: av.VideoStream, *sound: av.AudioStream
+) -> Iterator[av.Packet]:
     """The packets that hold data."""
     placeholder = _placeholder_size(stream)
     # After the last packet, PyAV 18 trips over any track that began in mid-file.
     with suppress(IndexError):
-        yield from (packet for packet in container.demux(stream) if packet.size > placeholder)
+        yield from (
+            packet for packet in container.demux(stream, *sound) if packet.size > placeholder
+        )
 
 
 def _placeholder_size(stream: av.VideoStream) -> int:

@@ -25,12 +25,16 @@ def select_frames(
 
     A position is a frame number, or a time on the clock where the source starts at `offset`.
     """
-    times = source.times + offset
+    times = source.times + offset if offset else source.times
     indices = np.flatnonzero(within(source.numbers, times, start, end))[::step]
     if not len(indices):
+        first, last = (source.clock.at(float(time)) for time in source.times[[0, -1]])
+        clocks = (
+            f", {first:%Y-%m-%dT%H:%M:%S} to {last:%Y-%m-%dT%H:%M:%S}" if first and last else ""
+        )
         raise UsageError(
             f"{source.label}: --start and --end select nothing; its frames are numbered "
-            f"{source.numbers[0]} to {source.numbers[-1]} ({times[0]:g}s to {times[-1]:g}s)"
+            f"{source.numbers[0]} to {source.numbers[-1]} ({times[0]:g}s to {times[-1]:g}s{clocks})"
         )
     return indices
 

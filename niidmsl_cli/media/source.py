@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from niidmsl_cli.errors import InputError
+from niidmsl_cli.media.clock import Clock
 from niidmsl_cli.media.format import DEFAULT_RATE, Format
 from niidmsl_cli.media.frame import Frame, Planar, Raster
 from niidmsl_cli.media.levels import find_levels
@@ -29,6 +30,7 @@ class Footage:
         self.name = name  # For the camera's output folder.
         self.label = label  # For messages: the path as given, or a URL without its secrets.
         self.damaged = False
+        self.clock = Clock()
         self._warnings: dict[str, str] = {}
         self._stored_size = (0, 0)
 
@@ -36,6 +38,10 @@ class Footage:
     def warnings(self) -> list[str]:
         """What the user should know, one line for each kind of trouble. Grows while reading."""
         return list(self._warnings.values())
+
+    def place_of(self, number: int, time: float) -> tuple[str, float] | tuple[None, None]:
+        """The name of the file that holds a frame, and the frame's time within that file."""
+        return None, None
 
     def close(self) -> None:
         """Release whatever is held open between reads."""
@@ -73,10 +79,14 @@ class Footage:
     def _frame(self, number: int, time: float, raster: Raster) -> Frame:
         if raster.size != self._stored_size:
             first, other = ("{}x{}".format(*size) for size in (self._stored_size, raster.size))
-            self._warn("size", f"the frame size changes to {other}; rescaled to the first, {first}")
+            change = f"the frame size changes to {other}; rescaled to the first, {first}"
+            self._note_size(number, time, change)
         if raster.size != (self.format.width, self.format.height):
             raster = raster.resized(self.format.width, self.format.height)
         return Frame(number, time, raster, self.format)
+
+    def _note_size(self, number: int, time: float, change: str) -> None:
+        self._warn("size", change)
 
 
 class Source(Footage, ABC):
@@ -93,7 +103,10 @@ class Source(Footage, ABC):
 
     def read(self, indices: Iterable[int] | np.ndarray) -> Generator[Frame, None, None]:
         """The frames at ascending positions in `numbers`, leaving out those that are lost."""
-        with closing(self._rasters(np.unique(np.fromiter(indices, np.int64)))) as rasters:
+        wanted = indices if isinstance(indices, np.ndarray) else np.fromiter(indices, np.int64)
+        if np.any(wanted[1:] <= wanted[:-1]):
+            wanted = np.unique(wanted)
+        with closing(self._rasters(wanted)) as rasters:
             for index, raster in rasters:
                 yield self._frame(int(self.numbers[index]), float(self.times[index]), raster)
 

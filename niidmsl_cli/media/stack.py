@@ -27,6 +27,7 @@ class TiffStack(ImageSequence):
     ) -> None:
         super().__init__(name, str(path))
         self._lock = threading.Lock()
+        self._file_name = path.name
         try:
             self._file = tifffile.TiffFile(path, is_ome=False)
         except Exception as error:
@@ -39,6 +40,9 @@ class TiffStack(ImageSequence):
 
     def close(self) -> None:
         self._file.close()
+
+    def place_of(self, number: int, time: float) -> tuple[str, float]:
+        return self._file_name, time
 
     def _count_frames(self) -> int:
         try:

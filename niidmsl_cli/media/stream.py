@@ -9,6 +9,7 @@ import zlib
 from array import array
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime, timedelta
 from fractions import Fraction
 from itertools import chain
 from typing import NamedTuple
@@ -19,8 +20,9 @@ from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.connection import SCHEMES, Connection
 from niidmsl_cli.media.decoding import FrameConverter
 from niidmsl_cli.media.frame import Frame
-from niidmsl_cli.media.receiver import Receiver
+from niidmsl_cli.media.receiver import RECORDING_LEAD, Receiver
 from niidmsl_cli.media.source import Footage
+from niidmsl_cli.media.spool import Spool
 
 # Seconds. A live frame that has waited longer than this is skipped, so that results keep up.
 MAX_DELAY = 3.0
@@ -30,6 +32,8 @@ RECONNECT_TIMEOUTS = 6
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0
 # Timestamps that agree with our clock within this many seconds have run on through a gap.
 CLOCK_TOLERANCE = 5.0
+# Seconds by which the time of day may fall behind the arrival of frames before it is set again.
+MOST_DRIFT = 1.0
 # These bound the memory of an endless stream.
 LISTED_GAPS = 100
 REMEMBERED_PACKETS = 100_000
@@ -53,6 +57,8 @@ class LiveStream(Footage):
         fps: float | None,
         first_frame: int,
         scale: float,
+        start_clock: datetime | None,
+        is_spooled: bool,
     ) -> None:
         label = connection.label
         if connection.scheme not in ("", *SCHEMES):
@@ -64,16 +70,23 @@ class LiveStream(Footage):
         super().__init__(name if connection.scheme else "stdin", label)
         self._connection, self._fps, self._first_frame = connection, fps, first_frame
         self._patience = RECONNECT_TIMEOUTS * connection.timeout if reconnect is None else reconnect
+        self._start_clock = start_clock
         self._closed = threading.Event()
         self._history = _History()
         self._failure: str | None = None
         self._damaged_frames = self._gaps = 0
+        self.spool = Spool(scale) if is_spooled else None
         self._connect()
         try:
             self._begin(scale)
         except BaseException:
-            self.close()
+            self.__exit__()
             raise
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+        if self.spool:  # not on `close`, after which the last clips are cut
+            self.spool.close()
 
     def close(self) -> None:
         self._closed.set()
@@ -95,6 +108,12 @@ class LiveStream(Footage):
                 self._note_gap(number, clock, step, cause)
             clock += step if step > 0 else period
             last_stamp, last_arrival = stamp, arrival
+            if self.spool:
+                self.spool.note_frame(frame.pts, clock)
+                if self.spool.failure:
+                    self._warn("spool", f"clips may lack frames: {self.spool.failure}")
+            if not (self._start_clock or receiver.is_recording):
+                self._keep_to_the_present(clock, arrival)
             can_wait = receiver.is_recording or receiver.has_ended or receiver.failure
             if not can_wait and time.monotonic() - arrival > MAX_DELAY:
                 skipped += 1
@@ -105,8 +124,18 @@ class LiveStream(Footage):
             self.damaged = True
             self._warn("end", f"stopped after {clock + period:.1f} s: {self._failure}")
 
+    def _keep_to_the_present(self, time: float, arrival: float) -> None:
+        """A camera's timestamps drift, and an assumed rate may be far off."""
+        present, reckoned = _time_of_day(arrival), self.clock.at(time)
+        assert reckoned is not None
+        # Frames come early in a burst; a longer lead than this marks a recording.
+        if not -RECORDING_LEAD < (present - reckoned).total_seconds() < MOST_DRIFT:
+            self.clock.set(time, present)
+
     def _connect(self) -> None:
-        self._receiver = Receiver(self._connection, self._fps)
+        if self.spool:
+            self.spool.break_off()
+        self._receiver = Receiver(self._connection, self._fps, self.spool)
         self._receiver.start()
         if self._closed.is_set():
             self._receiver.stop()
@@ -119,11 +148,14 @@ class LiveStream(Footage):
             if not self._connection.scheme and self._receiver.has_ended:
                 cause += "; most MP4 files cannot be piped, so name the file or pipe MPEG-TS"
             raise InputError(f"{self.label}: {cause}")
+        self.clock.set(0.0, self._start_clock or _time_of_day(first.arrival))
         self._decoded = chain([first], decoded, self._decode_after_breaks())
         stream, fps = self._receiver.stream, self._fps
         stated = stream.guessed_rate or stream.average_rate
         self._is_timed = fps is None and self._receiver.is_timed and first.frame.pts is not None
         rate = Fraction(stated) if self._is_timed and stated else self._given_or_assumed_rate(fps)
+        if self.spool and not self._is_timed:
+            self.spool.fps = float(rate)
         self._converter = FrameConverter(stream, first.frame)
         self.format = self._scaled(replace(self._converter.format, rate=rate), scale)
         raster = self._converter.raster(first.frame)
@@ -193,6 +225,10 @@ class LiveStream(Footage):
             self._warn(f"gap {self._gaps}", f"{gap}: {cause}")
         else:
             self._warn("gaps", f"{self._gaps - LISTED_GAPS} more gaps; the last had {gap}")
+
+
+def _time_of_day(arrival: float) -> datetime:
+    return datetime.now().astimezone() - timedelta(seconds=time.monotonic() - arrival)
 
 
 class _History:

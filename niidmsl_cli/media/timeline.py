@@ -6,12 +6,11 @@ from fractions import Fraction
 
 import av
 import numpy as np
-from av.container import InputContainer
 
 from niidmsl_cli.media.decoding import UNTIMED_FORMATS
 from niidmsl_cli.media.hevc import hide_packet_messages
 from niidmsl_cli.media.holes import lost_in_gaps
-from niidmsl_cli.media.scan import Scan, stored_packets
+from niidmsl_cli.media.scan import Scan
 
 # No codec holds back more frames than this, so a larger step back in time is a clock reset.
 MOST_REORDERED = 32
@@ -20,7 +19,7 @@ WRAP_AROUND = 2**32
 NO_FRAME = -1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Timeline:
     """Packets are in the order they are stored, frames in the order they are shown."""
 
@@ -28,6 +27,7 @@ class Timeline:
     sizes: np.ndarray  # Of each packet, by which a file that has changed is noticed.
     part_ends: np.ndarray  # The number of packets up to the end of each part of the file.
     keyframes: np.ndarray  # The packets that decoding can start from.
+    keyframe_places: np.ndarray  # (keyframes, 2): the stamp and byte position; NaN if unknown.
     times: np.ndarray | None  # Of each frame; None when the file has no usable timestamps.
     rate: Fraction | None
     is_ordered: bool  # False when only the decoder knows which frame a packet holds.
@@ -57,11 +57,11 @@ class Timeline:
         return np.cumsum(edges[:-1]) > 0
 
 
-def packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
-    """The packets that hold data, ready for the decoder."""
+def for_decoder(packets: Iterator[av.Packet], stream: av.VideoStream) -> Iterator[av.Packet]:
+    """The packets, without what would trip up the video's decoder."""
     decoder = stream.codec_context
-    for packet in stored_packets(container, stream):
-        if decoder.name == "hevc":
+    for packet in packets:
+        if decoder.name == "hevc" and packet.stream.type == "video":
             hide_packet_messages(packet, decoder.extradata)
         yield packet
 
@@ -98,7 +98,7 @@ def build_timeline(scans: Sequence[Scan]) -> Timeline:
     if times is not None:
         times = _with_lost_frames(times, stored)
         rate = _rate(times, first.stated_rates)
-    frame_of_packet = np.full(len(table), NO_FRAME, np.int64)
+    frame_of_packet = np.full(len(table), NO_FRAME, np.int32)
     frame_of_packet[shown[order]] = stored
     has_corrupt_packet = bool(table["is_corrupt"].any())
     is_broken = any(scan.is_broken for scan in scans) or (has_corrupt_packet and not is_joint)
@@ -107,6 +107,9 @@ def build_timeline(scans: Sequence[Scan]) -> Timeline:
         table["size"].copy(),
         np.cumsum([len(scan.packets) for scan in scans]),
         keyframes,
+        np.column_stack([table["stamp"], np.where(table["start"], table["start"], np.nan)])[
+            keyframes
+        ],
         times,
         rate,
         is_ordered,

@@ -79,9 +79,9 @@ class VideoWriter(TimedWriter):
         self._path = path
         self._has_failed = False
         mp4_options = LIVE_MP4_OPTIONS if live else {}
-        self._container = av.open(f"file:{path}", "w", "mp4", container_options=mp4_options)
+        self.container = av.open(f"file:{path}", "w", "mp4", container_options=mp4_options)
         options = {**X264_OPTIONS, **(LIVE_X264_OPTIONS if live else {})}
-        self._video = self._container.add_stream("libx264", format.rate, options)
+        self._video = self.container.add_stream("libx264", format.rate, options)
         encoder = self._video.codec_context
         encoder.width = format.width + format.width % 2
         encoder.height = format.height + format.height % 2
@@ -105,11 +105,11 @@ class VideoWriter(TimedWriter):
             tuple(np.require(plane, requirements="W") for plane in planes), "yuv420p"
         )
         frame.pts, frame.time_base = self._stamp(time), TIME_BASE
-        with self._writing():
+        with self.writing():
             self._encode(frame)
 
     def _finish(self) -> None:
-        with self._writing(), self._container:
+        with self.writing(), self.container:
             if self._start is not None and not self._has_failed:
                 self._encode(None)
 
@@ -118,10 +118,11 @@ class VideoWriter(TimedWriter):
             raise OutputError(f"cannot write {self._path} after an earlier failure")
         for packet in self._video.encode(frame):
             packet.duration = self._period
-            self._container.mux_one(packet)
+            self.container.mux_one(packet)
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def writing(self) -> Iterator[None]:
+        """Guards every write to `container`, also of tracks that the caller has added."""
         import av
 
         try:

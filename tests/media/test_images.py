@@ -102,10 +102,6 @@ def test_other_series_are_reported(tmp_path):
 def test_unclear_folders_are_refused(tmp_path):
     with pytest.raises(InputError, match="no numbered images"):
         open_source(tmp_path)
-    for name in ("a.mkv", "b.mkv"):
-        clips.write_video(tmp_path / name, FRAMES)
-    with pytest.raises(InputError, match="holds 2 videos"):
-        open_source(tmp_path)
     for pattern in ("{}.png", "{}.jpg"):
         clips.write_folder(tmp_path, FRAMES, pattern)
     with pytest.raises(InputError, match="same frame number"):
@@ -210,9 +206,9 @@ def test_numbered_stacks_and_thumbnails_are_not_frames(tmp_path):
     for number in range(2):
         clips.write_stack(tmp_path / f"part{number}.tif", FRAMES)
         clips.write_video(thumbnails / f"clip{number}.mkv", FRAMES)
-    for folder in (tmp_path, thumbnails):
-        with pytest.raises(InputError, match="holds 2 videos"):
-            open_source(folder)
+    with pytest.raises(InputError, match="only videos are joined"):
+        open_source(tmp_path)
+    assert len(open_source(thumbnails).numbers) == 2 * len(FRAMES)
 
 
 def test_tiff_frames_with_previews_are_no_stacks(tmp_path):

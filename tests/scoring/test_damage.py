@@ -1,5 +1,6 @@
 """Damaged truth and masks are reported as damaged footage is, and never scored."""
 
+import json
 import os
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from niidmsl_cli.scoring import evaluate
 from tests.media import clips
+from tests.pipeline.footage import niidmsl
 from tests.scoring.files import bar, save_bars, save_video
 
 BARS = np.array([bar(number) for number in range(20)])
@@ -64,6 +66,15 @@ def test_intact_frames_are_scored_and_the_others_named(tmp_path, caplog, damage,
     assert scorer.partial
     assert scorer.truth.damaged == is_truth
     assert warning in caplog.text
+
+
+def test_eval_exits_with_3_when_damage_keeps_frames_from_being_scored(tmp_path, capsys):
+    whole = save_bars(tmp_path / "whole", "gt{}.png", range(20))
+    damaged, intact, _ = cut_video(tmp_path)
+    for masks, truth in ((whole, damaged), (damaged, whole)):
+        assert niidmsl("eval", masks, "--truth", truth, "--json") == 3
+        assert json.loads(capsys.readouterr().out)["frames"] == len(intact)
+    assert niidmsl("eval", whole, "--truth", whole) == 0
 
 
 def test_whole_truth_video_that_ends_early_is_reported(tmp_path, caplog):

@@ -1,0 +1,92 @@
+"""Turning times of day in `--start` and `--end` into times of one camera's footage."""
+
+import math
+from datetime import datetime, time, timedelta
+from typing import NamedTuple
+
+from niidmsl_cli.errors import UsageError
+from niidmsl_cli.media.clock import Clock, seconds_between
+from niidmsl_cli.media.selection import Position
+from niidmsl_cli.media.source import Footage, Source
+from niidmsl_cli.values import GivenPosition, Timecode, TimeOfDay
+
+DAY = timedelta(days=1)
+
+
+class Period(NamedTuple):
+    start: Position = None
+    end: Position = None
+    note: str | None = None
+
+
+def find_period(
+    footage: Footage, start: GivenPosition | None, end: GivenPosition | None, offset: float
+) -> Period:
+    """The positions as frame numbers, or as times on the clock where it starts at `offset`."""
+    clock, note = footage.clock, None
+    length = float(footage.times[-1]) if isinstance(footage, Source) else math.inf
+    codes = [one for one in (start, end) if isinstance(one, Timecode)]
+    is_reversed = len(codes) == 2 and codes[0] > codes[1]
+    if clock.start and codes:
+        as_clocks = [TimeOfDay(code.as_time()) for code in codes]
+        could_be = [
+            0 <= clock.time_of(_date(one.time, clock, length)) <= length for one in as_clocks
+        ]
+        is_past_end = [code.total_seconds() - offset > length for code in codes]
+        is_only_clock = any(map(all, zip(could_be, is_past_end, strict=True)))
+        if is_only_clock or (is_reversed and any(could_be)):
+            start, end = (
+                TimeOfDay(one.as_time()) if isinstance(one, Timecode) else one
+                for one in (start, end)
+            )
+            is_reversed = False
+        elif any(could_be) and (clock.start.time() != time() or offset):
+            code = codes[could_be.index(True)]
+            note = (
+                f"{footage.label}: {code} counts from the first frame; "
+                f"for that time of day, write T{code}"
+            )
+    if is_reversed:
+        raise UsageError("--start comes after --end")
+    if not any(isinstance(one, datetime | TimeOfDay) for one in (start, end)):
+        return Period(start, end, note)  # type: ignore[arg-type]
+    if clock.start is None:
+        doubts = [one for one in footage.warnings if "--start-clock" in one]
+        unknown = f"{footage.label}: its time of day is unknown; set it with --start-clock"
+        raise UsageError(doubts[0] if doubts else unknown)
+    first, last = (
+        timedelta(seconds=clock.time_of(one) + offset) if isinstance(one, datetime) else one
+        for one in _dated(start, end, clock, length)
+    )
+    return Period(first, last)
+
+
+def _dated(
+    start: GivenPosition | None, end: GivenPosition | None, clock: Clock, length: float
+) -> tuple[Position | datetime, Position | datetime]:
+    """An end that is a time of day is the first such time after the start."""
+    first = _date(start.time, clock, length) if isinstance(start, TimeOfDay) else start
+    if not isinstance(end, TimeOfDay):
+        return first, end
+    if not isinstance(first, datetime):
+        return first, _date(end.time, clock, length)
+    last = _next(end.time, first)
+    is_under_way = length == math.inf and clock.time_of(last - DAY) > 0
+    if is_under_way and isinstance(start, TimeOfDay):
+        return first - DAY, last - DAY
+    return first, last
+
+
+def _date(wanted: time, clock: Clock, length: float) -> datetime:
+    """The first such time within the footage, or else the nearest to it."""
+    assert clock.start is not None
+    later = _next(wanted, clock.start)
+    is_earlier_nearer = -clock.time_of(later - DAY) < clock.time_of(later) - length
+    return later - DAY if is_earlier_nearer else later
+
+
+def _next(wanted: time, after: datetime) -> datetime:
+    if wanted.tzinfo and after.tzinfo:
+        after = after.astimezone(wanted.tzinfo)
+    same_day = datetime.combine(after, wanted, after.tzinfo)
+    return same_day if seconds_between(after, same_day) >= 0 else same_day + DAY
