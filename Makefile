@@ -4,7 +4,7 @@ OLDEST_PYTHON ?= python3.11
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: setup demo test lint samples picture cli-docs wheel-check wheel-newest wheel-floors accuracy ablation paper bench-solver bench
+.PHONY: setup demo test lint samples picture cli-docs wheel-check wheel-newest wheel-floors accuracy ablation paper bench-solver bench bench-recording
 
 setup: $(READY)
 
@@ -56,6 +56,9 @@ paper: $(READY)
 
 bench-solver: $(READY)
 	$(BIN)/python -m benchmarks.solver $(ARGS)
+
+bench-recording: $(READY)
+	$(BIN)/python -m benchmarks.recording $(ARGS)
 
 # One or more cases: make bench CASES="1080p highway"
 bench: $(READY)

@@ -10,6 +10,7 @@ from niidmsl_cli.batch.discovery import truth_beside
 from niidmsl_cli.batch.task import Entry
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.media import listing
+from niidmsl_cli.media.opening import recording_name
 from niidmsl_cli.pipeline.job import Job
 from niidmsl_cli.settings import SETTING_NAMES, Settings, parse_settings, read_toml
 
@@ -43,17 +44,17 @@ def _entry(
         if key not in _JOB_KEYS and key.replace("-", "_") not in SETTING_NAMES:
             hint = values.did_you_mean(key, (*_JOB_KEYS, *SETTING_NAMES))
             raise UsageError(f"unknown key '{key}'; {hint}")
-    if ("input" in table) == ("views" in table) or isinstance(table.get("input"), list):
+    if ("input" in table) == ("views" in table):
         raise UsageError('give either input = "one.mp4" or views = ["cam1.mp4", "cam2.mp4"]')
-    inputs = _paths(table, "input" if "input" in table else "views", path)
-    truths = _paths(table, "truth", path) if "truth" in table else _truths_beside(inputs)
+    inputs = _cameras(table, path)
+    truths = _paths(table["truth"], "truth", path) if "truth" in table else _truths_beside(inputs)
     own = _settings({key: value for key, value in table.items() if key not in _JOB_KEYS}, path)
     views: dict[str, Any] = {"views": "channels" if "input" in table else "cameras"}
     settings = Settings(**shared | own | dict(chosen) | views)
     Job(inputs, settings=settings, truths=truths)  # checks that each camera has its values
     name = PurePosixPath(
         _folder_name(table, "category", path.stem),
-        _folder_name(table, "name", listing.camera_name(inputs[0])),
+        _folder_name(table, "name", recording_name(inputs[0])),
     )
     return Entry(name, inputs, truths, settings)
 
@@ -64,16 +65,25 @@ def _settings(table: dict[str, Any], path: Path) -> dict[str, Any]:
     return parse_settings(table, path)
 
 
-def _paths(table: dict[str, Any], key: str, manifest: Path) -> tuple[Path, ...]:
+def _cameras(table: dict[str, Any], manifest: Path) -> tuple[Path | tuple[Path, ...], ...]:
+    """A list in place of a camera's path holds its recording's files."""
+    key = "input" if "input" in table else "views"
+    cameras = table[key] if key == "views" and isinstance(table[key], list) else [table[key]]
+    if [] in cameras:
+        raise UsageError(f"{key}: a camera's list of files is empty")
+    return tuple(listing.camera_files(_paths(camera, key, manifest)) for camera in cameras)
+
+
+def _paths(given: Any, key: str, manifest: Path) -> tuple[Path, ...]:
     try:
-        paths = values.several(values.path)(table[key])
+        paths = values.several(values.path)(given)
     except ValueError as error:
         raise UsageError(f"{key}: {error}") from None
     return tuple(manifest.absolute().parent / path for path in paths)
 
 
-def _truths_beside(inputs: tuple[Path, ...]) -> tuple[Path, ...]:
-    truths = tuple(filter(None, map(truth_beside, inputs)))
+def _truths_beside(inputs: tuple[Path | tuple[Path, ...], ...]) -> tuple[Path, ...]:
+    truths = tuple(filter(None, (truth_beside(one) for one in inputs if isinstance(one, Path))))
     return truths if len(truths) == len(inputs) else ()
 
 

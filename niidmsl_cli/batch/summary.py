@@ -59,7 +59,10 @@ def _job(task: Task, outcome: Outcome) -> dict[str, Any]:
     return {
         "name": str(task.name),
         "category": task.category,
-        "inputs": [str(path) for path in task.job.inputs],
+        "inputs": [
+            list(map(str, given)) if isinstance(given, tuple) else str(given)
+            for given in task.job.inputs
+        ],
         "truths": [str(path) for path in task.job.truths],
         **asdict(outcome),
     }

@@ -13,7 +13,7 @@ class Entry:
     """Footage that was found in a folder or listed in a manifest."""
 
     name: PurePosixPath  # ends in <category>/<video>
-    inputs: tuple[Path, ...]
+    inputs: tuple[Path | tuple[Path, ...], ...]  # a tuple holds one camera's files
     truths: tuple[Path, ...]
     settings: Settings
 

@@ -33,7 +33,7 @@ def command(model: Path, inputs: tuple[str, ...], **options: Any) -> ExitCode:
 
     MODEL is a model.npz from --write model. INPUT is footage, - for standard input, or a stream's
     URL. A one-camera model is applied to each input; a model of several cameras takes one input
-    for each. The model's --scale is used unless another is given.
+    for each. A folder of videos is one input. The model's --scale is used unless another is given.
 
     A live stream is written as it arrives. Ctrl-C ends it with playable videos and a report.
 
@@ -41,4 +41,4 @@ def command(model: Path, inputs: tuple[str, ...], **options: Any) -> ExitCode:
       niidmsl apply monday_niidmsl/model.npz tuesday.mp4
       niidmsl apply monday_niidmsl/model.npz rtsp://camera.example/live
     """
-    return separate(inputs, options, model)
+    return separate([[given] for given in inputs], options, model)

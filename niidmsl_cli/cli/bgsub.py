@@ -16,7 +16,7 @@ from niidmsl_cli.cli.options import (
 )
 from niidmsl_cli.cli.video import follow_option, separate, truth_option
 
-PER_CAMERA = ("--views", "--truth", "--background", "--roi", "--offset", "--fps")
+PER_CAMERA = ("--views", "--truth", "--background", "--roi", "--offset", "--fps", "--start-clock")
 _OPTION = re.compile(r"-[^\d.]")  # and not a negative offset
 
 
@@ -45,7 +45,8 @@ class _PerCameraCommand(click.Command):
     multiple=True,
     required=True,
     metavar="INPUT...",
-    help="One video file, folder of numbered images or TIFF stack per camera.",
+    help="For each camera: a video, a folder of videos or of numbered images, a TIFF stack, "
+    "or a quoted pattern such as 'nvr/ch01_*'.",
 )
 @output_options
 @truth_option
@@ -62,4 +63,4 @@ def command(cameras: tuple[str, ...], **options: Any) -> ExitCode:
       niidmsl bgsub --views cam1.mp4 cam2.mp4 cam3.mp4 --rank 3
       niidmsl bgsub --views left.mp4 right.mp4 --offset 0 2.5s
     """
-    return separate(cameras, options, views="cameras")
+    return separate([[camera] for camera in cameras], options, views="cameras")

@@ -43,17 +43,21 @@ PATH_OR_TEXT = _GivenPath(readable=False)
 # Kept as text, because a Path would spoil a URL.
 FOOTAGE = _GivenPath(readable=False, allow_dash=True)
 
-SELECTION = ("start", "end", "step", "first_frame", "fps", "scale", "roi")
+SELECTION = ("start", "end", "step", "first_frame", "fps", "start_clock", "scale", "roi")
 STREAM = ("timeout", "reconnect", "tls_verify")
 SOLVER = ("rank", "noise", "iterations", "seed")
 LEARNING = (*SOLVER, "fit_frames", "online", "paper")
 MASKS = ("sensitivity", "absorb_after")
-EVENTS = ("min_area", "min_duration", "merge_gap")
+EVENTS = ("min_area", "min_duration", "merge_gap", "before", "after")
 VIDEO = ("write", *SELECTION, *MASKS, *LEARNING, *EVENTS, "threads")
 
 _HELP = {
     "write": ("LIST", f"Comma-separated outputs: {', '.join(OUTPUTS)}; or default, all, none."),
-    "start": ("FRAME|TIME", "First frame to process: a number, or a time (12.5s, 00:01:30)."),
+    "start": (
+        "FRAME|TIME",
+        "First frame to process: a number, a time (12.5s, 00:01:30) or a time of day "
+        "(T23:59:50, 2026-03-14T23:59:50).",
+    ),
     "end": ("FRAME|TIME", "Last frame to process, included."),
     "step": ("N", "Process every Nth frame."),
     "first_frame": (
@@ -64,6 +68,11 @@ _HELP = {
     "offset": (
         "TIME",
         "When a camera's first frame was taken, on a shared clock. Once per camera.",
+    ),
+    "start_clock": (
+        "DATETIME",
+        "When the first frame was taken, such as 2026-03-14T23:59:48, if neither its file's name "
+        "nor its tags say. Once, or once per camera.",
     ),
     "scale": ("F", "Work and write at this fraction of the input's size."),
     "roi": (
@@ -89,6 +98,8 @@ _HELP = {
     "min_area": ("PIXELS|auto", "The least area of an event or a box; auto is 4 per megapixel."),
     "min_duration": ("TIME", "Leave out shorter events."),
     "merge_gap": ("TIME", "Join events separated by no more than this."),
+    "before": ("TIME", "How much a clip shows before its event."),
+    "after": ("TIME", "How much a clip shows after its event."),
     "threads": ("N", "Threads to use.  [default: one per available core]"),
 }
 _CHOICES = {"noise": NOISE_KINDS, "write": (*OUTPUTS, "default", "all", "none")}

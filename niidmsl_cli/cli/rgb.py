@@ -17,20 +17,21 @@ from niidmsl_cli.cli.video import follow_option, separate, truth_option
 
 
 @click.command("rgb", short_help="Separate one video; R, G and B are the views.")
-@click.argument("footage", metavar="INPUT", type=FOOTAGE)
+@click.argument("footage", metavar="INPUT...", type=FOOTAGE, nargs=-1, required=True)
 @output_options
 @truth_option
 @setting_options("background", *VIDEO, *STREAM)
 @follow_option
 @console_options
-def command(footage: str, **options: Any) -> ExitCode:
+def command(footage: tuple[str, ...], **options: Any) -> ExitCode:
     """Separate background from foreground in one camera's footage. R, G and B are the views.
 
     INPUT is a video file, a folder of numbered images, a TIFF stack, or a sequence folder with
-    input/ beside groundtruth/.
+    input/ beside groundtruth/. Several videos, or a folder of them, are one recording.
 
     \b
       niidmsl rgb video.mp4
+      niidmsl rgb nvr/ --start T22:00 --end T06:00 --write default,clips
       niidmsl rgb highway/input --truth highway --write mask-frames
     """
-    return separate((footage,), options, views="channels")
+    return separate([footage], options, views="channels")

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,8 @@ import click
 from niidmsl_cli.address import is_stream
 from niidmsl_cli.cli.console import ExitCode, console, print_json, printable
 from niidmsl_cli.cli.options import PATH, settings_from
-from niidmsl_cli.pipeline.job import JOB_FILES, Job, JobResult
+from niidmsl_cli.errors import UsageError
+from niidmsl_cli.pipeline.job import JOB_FILES, Input, Job, JobResult
 
 if TYPE_CHECKING:
     from niidmsl_cli.events import Event, Phase
@@ -35,12 +36,15 @@ follow_option = click.option(
 
 
 def separate(
-    footage: tuple[str, ...], options: Mapping[str, Any], model: Path | None = None, **fixed: Any
+    cameras: Sequence[Sequence[str]],
+    options: Mapping[str, Any],
+    model: Path | None = None,
+    **fixed: Any,
 ) -> ExitCode:
     settings = settings_from(options, **fixed)
     from niidmsl_cli.pipeline.run import run_job
 
-    inputs = tuple(given if is_stream(given) else Path(given) for given in footage)
+    inputs = tuple(map(_as_input, cameras))
     job = Job(inputs, options["out"], settings, options["truth"], options["overwrite"], model)
     follows = options["follow"]
     with console(options["quiet"], options["verbose"]) as progress:
@@ -55,6 +59,16 @@ def separate(
     if result.interrupted:
         return ExitCode.INTERRUPTED
     return ExitCode.PARTIAL if result.partial else ExitCode.DONE
+
+
+def _as_input(given: Sequence[str]) -> Input:
+    from niidmsl_cli.media.listing import camera_files
+
+    if not any(map(is_stream, given)):
+        return camera_files([Path(one) for one in given])
+    if len(given) > 1:
+        raise UsageError("a stream cannot be joined to other inputs; `bgsub` takes several cameras")
+    return given[0]
 
 
 def _print_events(run: "CameraRun") -> None:

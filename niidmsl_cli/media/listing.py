@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice, pairwise
@@ -97,7 +98,13 @@ def check_file(path: Path) -> None:
         )
 
 
-def matching_files(pattern: Path) -> list[Path]:
+def camera_files(given: Sequence[Path]) -> Path | tuple[Path, ...]:
+    """One camera's path, or its several files."""
+    paths = tuple(path for pattern in given for path in _matching_files(pattern))
+    return paths[0] if len(paths) == 1 else paths
+
+
+def _matching_files(pattern: Path) -> list[Path]:
     """The videos that a path with `*` in it stands for. A path that exists is only itself."""
     if "*" not in str(pattern) or os.path.lexists(pattern):
         return [pattern]

@@ -94,8 +94,9 @@ def open_stream(
     return LiveStream(connection, reconnect, fps, first_frame, scale, start_clock, is_spooled)
 
 
-def recording_name(paths: Sequence[Path]) -> str:
+def recording_name(paths: Path | Sequence[Path]) -> str:
     """The words that the files' names start with, times aside, or else their folder's name."""
+    paths = [paths] if isinstance(paths, Path) else paths
     if len(paths) == 1:
         return listing.camera_name(paths[0])
     words = [re.findall(r"[^\W_]+", read_name(path).rest) for path in paths]

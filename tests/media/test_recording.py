@@ -12,7 +12,7 @@ import pytest
 
 from niidmsl_cli.errors import InputError, UsageError
 from niidmsl_cli.media import open_source, select_frames
-from niidmsl_cli.media.listing import matching_files
+from niidmsl_cli.media.listing import camera_files
 from niidmsl_cli.media.periods import find_period
 from niidmsl_cli.values import position
 from tests.media import clips
@@ -108,7 +108,7 @@ def test_other_footage_at_the_same_time_is_never_dropped_in_silence(tmp_path):
     record(tmp_path / name_at(4, "ch2_%Y%m%d%H%M%S.mp4"), numbered(540, 40))
     with pytest.raises(InputError, match="not one camera's recording"):
         open_source(tmp_path)
-    assert shown(open_source(tuple(matching_files(tmp_path / "ch2_*")))) == list(range(500, 580))
+    assert shown(open_source(camera_files([tmp_path / "ch2_*"]))) == list(range(500, 580))
 
 
 @pytest.mark.parametrize(
