@@ -3,7 +3,7 @@
 `EventLog` turns each separation into an `Observation`, which the sinks here and in `report` take.
 """
 
-from niidmsl_cli.events.clips import EventClips
+from niidmsl_cli.events.clips import event_clips
 from niidmsl_cli.events.log import EventLog, Phase, warm_up
 from niidmsl_cli.events.overlay import OverlayVideo
 from niidmsl_cli.events.paths import Trajectories, Trajectory
@@ -13,12 +13,12 @@ from niidmsl_cli.events.types import Event, Observation
 __all__ = [
     "Box",
     "Event",
-    "EventClips",
     "EventLog",
     "Observation",
     "OverlayVideo",
     "Phase",
     "Trajectories",
     "Trajectory",
+    "event_clips",
     "warm_up",
 ]

@@ -13,7 +13,7 @@ from niidmsl_cli.events.stillness import Stillness
 from niidmsl_cli.events.thumbnails import thumbnail
 from niidmsl_cli.events.tracking import PATIENCE, ObjectTracker, Sighting
 from niidmsl_cli.events.types import Event, Moment, Observation, TrackedObject
-from niidmsl_cli.media import Format, Frame, Picture
+from niidmsl_cli.media import Footage, Format, Frame, Picture
 from niidmsl_cli.scene.types import Separation
 from niidmsl_cli.settings import Settings
 
@@ -53,7 +53,10 @@ class EventLog:
     Each of `listeners` is called when an event is certain to count, and again when it has ended.
     """
 
-    def __init__(self, format: Format, settings: Settings, factor: int = 1) -> None:
+    def __init__(
+        self, format: Format, settings: Settings, factor: int = 1, footage: Footage | None = None
+    ) -> None:
+        self._footage = footage or Footage("", "")  # knows times of day and files
         self.events: list[Event] = []  # those that have ended; by time once closed
         self.listeners: list[Callable[[Phase, Event], None]] = []
         self.frames = 0
@@ -79,6 +82,8 @@ class EventLog:
             self._clock += min(max(self._interval, SHORTEST_TICK), LONGEST_TICK)
             if self._interval > max(PATIENCE, GAP_PERIODS * usual):
                 ended = self._tracker.drop_moving()
+                self._advance(self._time + usual)  # nothing is known to move during a gap
+                self._is_active = False
         self._time = frame.time
         self.frames += 1
         self._advance(frame.time)
@@ -186,10 +191,13 @@ class EventLog:
     def _start(self, event: Event) -> None:
         self._numbered += 1
         event.number = self._numbered
+        event.start_clock = self._footage.clock.at(event.start_time)
+        event.file, event.file_time = self._footage.place_of(event.start_frame, event.start_time)
         for listener in self.listeners:
             listener("start", event)
 
     def _end(self, event: Event) -> None:
+        event.end_clock = self._footage.clock.at(event.end_time)
         self.events.append(event)
         for listener in self.listeners:
             listener("end", event)

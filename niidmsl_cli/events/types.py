@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -37,7 +38,10 @@ class Event:
     track: int | None = None
     thumbnail: bytes = field(default=b"", repr=False)  # JPEG, made only for the report
     clip: str | None = None  # its file, within the camera's folder
-    clip_start: float = 0.0  # the time of that file's first frame
+    start_clock: datetime | None = None  # the time of day, if it is known
+    end_clock: datetime | None = None
+    file: str | None = None  # the source file in which it starts
+    file_time: float | None = None  # seconds into that file
 
 
 class TrackedObject(NamedTuple):

@@ -13,6 +13,8 @@ import numpy as np
 from niidmsl_cli import media
 from niidmsl_cli.errors import InputError, UsageError
 from niidmsl_cli.media import Footage, Format, Frame, Source
+from niidmsl_cli.media.clock import seconds_between
+from niidmsl_cli.media.periods import Period, find_period
 from niidmsl_cli.pipeline.job import JOB_FILES, REPORT_FILE, Input, Job
 from niidmsl_cli.scoring import Truth, open_truth
 from niidmsl_cli.settings import Settings
@@ -35,6 +37,7 @@ class Camera:
     offset: float
     roi: np.ndarray | None
     background: Path | None
+    period: Period = field(default_factory=Period)  # --start and --end, without times of day
     # Positions in a stored source; a live stream has none.
     selected: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     only_scored: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
@@ -72,13 +75,13 @@ class Camera:
     def frames(self) -> Generator[Frame, None, None]:
         """The selected frames, and among them those that are only scored."""
         if not self.is_live:
-            yield from self.source.read(np.union1d(self.selected, self.only_scored))
+            yield from self.source.read(np.append(self.selected, self.only_scored))
             return
-        settings, count = self.settings, 0
+        settings, period, count = self.settings, self.period, 0
         for frame in self.footage.frames():  # type: ignore[attr-defined]
-            if not media.within(frame.number, frame.time, None, settings.end):
+            if not media.within(frame.number, frame.time + self.offset, None, period.end):
                 return
-            if media.within(frame.number, frame.time, settings.start, None):
+            if media.within(frame.number, frame.time + self.offset, period.start, None):
                 if count % settings.step == 0:
                     yield frame
                 count += 1
@@ -87,25 +90,30 @@ class Camera:
 def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Camera]:
     cameras = []
     decoders = max(settings.threads // len(job.inputs) // THREADS_PER_DECODER, 1)
-    for index, given in enumerate(job.inputs):
-        fps = _for_camera(settings.fps, index)
-        footage = resources.enter_context(_open(given, settings, fps, decoders))
+    footages = [
+        resources.enter_context(_open(given, settings, index, decoders))
+        for index, given in enumerate(job.inputs)
+    ]
+    offsets = settings.offset or _offsets_by_clock(footages)
+    for index, footage in enumerate(footages):
         roi = _for_camera(settings.roi, index)
         camera = Camera(
             footage.name,
             footage,
             settings,
-            _for_camera(settings.offset, index) or 0.0,
+            offsets[index],
             media.read_roi(roi, footage.format) if roi else None,
             _for_camera(settings.background, index),
         )
+        camera.period = find_period(footage, settings.start, settings.end, camera.offset)
+        camera.notes += filter(None, [camera.period.note])
         if isinstance(footage, Source):
             if len(footage.numbers) < 2:
                 raise InputError(
                     f"{footage.label}: has only one frame; a background needs at least two"
                 )
             camera.selected = media.select_frames(
-                footage, settings.start, settings.end, settings.step, camera.offset
+                footage, camera.period.start, camera.period.end, settings.step, camera.offset
             )
         if job.truths:
             _attach_truth(camera, job.truths[index], resources)
@@ -118,10 +126,26 @@ def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Cam
     return cameras
 
 
+def _offsets_by_clock(footages: Sequence[Footage]) -> list[float]:
+    """All zero, unless the stored cameras have times of day to trust that overlap."""
+    clocked = [
+        (start, footage.times[-1])
+        for footage in footages
+        if isinstance(footage, Source) and not footage.clock.is_from_tags
+        if (start := footage.clock.start)
+    ]
+    if len(clocked) == len(footages):
+        starts = [seconds_between(clocked[0][0], start) for start, _ in clocked]
+        if max(starts) < min(np.add(starts, [length for _, length in clocked])):
+            return [start - min(starts) for start in starts]
+    return [0.0] * len(footages)
+
+
 def unique_names(names: Sequence[str], inputs: Sequence[Input]) -> list[str]:
     """Folder names that differ even where case is ignored: cam1/video.avi gives cam1_video."""
     uses = Counter(name.casefold() for name in names)
     taken = {REPORT_FILE, *JOB_FILES.values()}
+    inputs = [given[0] if isinstance(given, tuple) else given for given in inputs]
     unique = []
     for name, given in zip(names, inputs, strict=True):
         if uses[name.casefold()] > 1 and isinstance(given, Path):
@@ -144,7 +168,8 @@ def _for_camera(values: Sequence[Value], index: int) -> Value | None:
     return values[index % len(values)] if values else None
 
 
-def _open(given: Input, settings: Settings, fps: float | None, decoders: int) -> Footage:
+def _open(given: Input, settings: Settings, index: int, decoders: int) -> Footage:
+    fps, start_clock = _for_camera(settings.fps, index), _for_camera(settings.start_clock, index)
     first_frame, scale = settings.first_frame, settings.scale
     if isinstance(given, str):
         return media.open_stream(
@@ -155,8 +180,17 @@ def _open(given: Input, settings: Settings, fps: float | None, decoders: int) ->
             fps=fps,
             first_frame=first_frame,
             scale=scale,
+            start_clock=start_clock,
+            is_spooled="clips" in settings.write,
         )
-    return media.open_source(given, fps=fps, first_frame=first_frame, scale=scale, threads=decoders)
+    return media.open_source(
+        given,
+        fps=fps,
+        first_frame=first_frame,
+        scale=scale,
+        threads=decoders,
+        start_clock=start_clock,
+    )
 
 
 def _attach_truth(camera: Camera, path: Path, resources: ExitStack) -> None:
@@ -171,7 +205,7 @@ def _attach_truth(camera: Camera, path: Path, resources: ExitStack) -> None:
         first_frame=settings.first_frame,
     )
     camera.truth = resources.enter_context(truth)
-    in_range = media.select_frames(source, settings.start, settings.end, 1, camera.offset)
+    in_range = media.select_frames(source, camera.period.start, camera.period.end, 1, camera.offset)
     annotated = in_range[np.isin(source.numbers[in_range], truth.numbers)]
     if not len(annotated):
         raise UsageError(

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 REPORT_FILE = "report.json"  # written last: its presence says that a job is finished
 JOB_FILES = {name: output.place for name, output in OUTPUT_FILES.items() if output.is_of_job}
 
-# A file or folder, frames in memory, or (as text) standard input or a stream's URL.
-Input: TypeAlias = "Path | np.ndarray | str"
+# A file or folder, a recording's files, frames in memory, or (as text) `-` or a stream's URL.
+Input: TypeAlias = "Path | tuple[Path, ...] | np.ndarray | str"
 
 
 def default_out(name: str) -> Path:
@@ -59,6 +59,7 @@ class Job:
             ("--offset", settings.offset, False),
             ("--roi", settings.roi, True),
             ("--fps", settings.fps, True),
+            ("--start-clock", settings.start_clock, True),
         ):
             if len(given) not in (0, count) and not (may_be_shared and len(given) == 1):
                 raise UsageError(
@@ -76,7 +77,15 @@ class Job:
     def input_paths(self) -> list[Path]:
         """Every file and folder that the job reads."""
         settings = self.settings
-        named = (*self.inputs, *self.truths, *settings.roi, *settings.background, self.model)
+        files = (path for given in self.inputs if isinstance(given, tuple) for path in given)
+        named = (
+            *self.inputs,
+            *files,
+            *self.truths,
+            *settings.roi,
+            *settings.background,
+            self.model,
+        )
         return [path for path in named if isinstance(path, Path)]
 
 

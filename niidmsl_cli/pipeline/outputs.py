@@ -52,14 +52,14 @@ def mask_sinks(
 
 
 def object_sinks(
-    camera: Camera, folder: Path, still: Callable[[], np.ndarray]
+    camera: Camera, folder: Path, log: events.EventLog, still: Callable[[], np.ndarray]
 ) -> Iterator[tuple[str, Sink[events.Observation]]]:
     """The same for the outputs that need objects or events. `still` gives the background."""
     picture = folder / OUTPUT_FILES["tracks"].files[1]
     openers: Openers[events.Observation] = {
         "boxes": report.BoxWriter,
         "tracks": lambda path: report.TrackWriter(path, picture, camera.format, still),
-        "clips": lambda path: events.EventClips(path, camera.format),
+        "clips": lambda path: events.event_clips(path, camera.footage, log, camera.settings),
     }
     return _open(openers, camera, folder)
 

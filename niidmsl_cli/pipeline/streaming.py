@@ -38,7 +38,7 @@ class CameraRun:
         self.model = model
         self.sinks: dict[str, Sink[Separation]] = {}
         self.object_sinks: dict[str, Sink[Observation]] = {}
-        self.events = EventLog(camera.format, camera.settings, model.factor)
+        self.events = EventLog(camera.format, camera.settings, model.factor, camera.footage)
         self.tracker = self._new_tracker()
         self._still = cache(self.tracker.still)  # asked for only after the last frame
         self._folder = folder / camera.name
@@ -67,7 +67,7 @@ class CameraRun:
         separated = decoded.then("separate", self._separate)
         observed = separated.then("events", self._observe, self.events.close)
         _attach(separated, self.sinks, mask_sinks(self.camera, self.model, self._folder), resources)
-        files = object_sinks(self.camera, self._folder, self._still)
+        files = object_sinks(self.camera, self._folder, self.events, self._still)
         _attach(observed, self.object_sinks, files, resources)
         if self._scorer:
             separated.then("score", self._score)
@@ -103,6 +103,7 @@ class CameraRun:
             },
             self._activity,
             camera.offset,
+            camera.footage.clock,
         )
 
     def _new_tracker(self) -> Tracker:

@@ -48,7 +48,7 @@ class Subtraction:
 
 
 def subtract_background(
-    footage: PathLike | np.ndarray | Sequence[PathLike | np.ndarray],
+    footage: PathLike | np.ndarray | Sequence[PathLike | Sequence[PathLike] | np.ndarray],
     *,
     out: PathLike | None = None,
     truth: PathLike | Sequence[PathLike] | None = None,
@@ -62,6 +62,7 @@ def subtract_background(
     """Separate background from foreground in one camera's footage, or in a list of cameras.
 
     Footage is a path, or an array (frames, height, width) or (frames, height, width, RGB).
+    Within the list of cameras, a list of paths is one camera's recording.
     With `out`, the files of the command line are written there. Masks are returned if
     `keep_masks`, which by default they are only without `out`. `model` is a saved model to apply
     instead of learning one. `settings` are named and spelt like the options: `rank=3`,
@@ -104,10 +105,13 @@ def _listed(value: Any) -> Sequence[Any]:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _as_input(given: PathLike | np.ndarray, is_in_list: bool) -> Input:
+def _as_input(given: PathLike | Sequence[PathLike] | np.ndarray, is_in_list: bool) -> Input:
     if isinstance(given, str | os.PathLike):
         is_stream = isinstance(given, str) and media.is_stream(given)
         return str(given) if is_stream else _as_path("footage", given)
+    is_list = isinstance(given, list | tuple) and len(given)
+    if is_list and all(isinstance(one, str | os.PathLike) for one in given):
+        return tuple(_as_path("footage", one) for one in given)
     frames = np.asarray(given)
     if frames.ndim == 2 or (frames.ndim == 3 and frames.shape[2] <= 4):
         cause = "a list holds one entry per camera" if is_in_list else "the array is one image"

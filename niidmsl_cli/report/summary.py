@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from niidmsl_cli.events import Event
 from niidmsl_cli.media import Format
+from niidmsl_cli.media.clock import Clock, iso
 from niidmsl_cli.report.activity import ActivityMap
 from niidmsl_cli.report.components import input_units
 from niidmsl_cli.report.highlights import Highlights
@@ -67,6 +68,7 @@ class CameraReport:
     details: Mapping[str, Any] = field(default_factory=dict)  # further keys for report.json
     activity: ActivityMap | None = None
     offset: float = 0.0  # added to its times to place it among the other cameras
+    clock: Clock = field(default_factory=Clock)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -75,6 +77,8 @@ class CameraReport:
             "width": self.width,
             "height": self.height,
             **self.details,
+            "start_clock": iso(self.clock.at(0)),
+            "offset": self.offset,
             "events": len(self.events),
             "scores": self.scorer.scores() if self.scorer else None,
         }

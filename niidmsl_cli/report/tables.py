@@ -10,6 +10,7 @@ import numpy as np
 
 from niidmsl_cli.events import Box, Event, Observation, Phase, Trajectories, Trajectory
 from niidmsl_cli.media import Format, write_image
+from niidmsl_cli.media.clock import iso
 from niidmsl_cli.report.text import CsvFile, clock
 
 BOX_COLUMNS = ("frame", "time", "object", *Box._fields, "area", "cx", "cy", "track")
@@ -36,6 +37,10 @@ def event_record(camera: str, event: Event) -> dict[str, Any]:
         "start_timecode": clock(event.start_time),
         "end_timecode": clock(event.end_time),
         "kind": event.kind,
+        "start_clock": iso(event.start_clock),
+        "end_clock": iso(event.end_clock),
+        "file": event.file,
+        "file_time": event.file_time and round(event.file_time, 3),
         **event.box._asdict(),
         "track": event.track,
     }

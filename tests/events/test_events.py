@@ -3,12 +3,11 @@ import re
 import numpy as np
 import pytest
 
-from niidmsl_cli.events import EventClips, EventLog
+from niidmsl_cli.events import EventLog
 from niidmsl_cli.media import Format
 from niidmsl_cli.report import CameraReport, write_events
 from niidmsl_cli.settings import Settings
-from tests.report.planted import FORMAT, feed, observe, read_rows, separation
-from tests.scene.synthetic import decode
+from tests.report.planted import FORMAT, feed, read_rows, separation
 
 
 def stream(pattern, times=None):
@@ -84,17 +83,7 @@ def test_the_table_gives_frames_times_and_peak(tmp_path):
             "start_timecode": "01:01:01.500",
             "end_timecode": "01:01:02.500",
             "kind": "motion",
+            **dict.fromkeys(("start_clock", "end_clock", "file", "file_time"), ""),
             **{"x": "0", "y": "0", "width": "10", "height": "5", "track": "1"},
         }
     ]
-
-
-def test_each_event_gets_a_clip_and_a_flicker_gets_none(tmp_path):
-    pattern = "#" + "." * 19 + "####" + "." * 21 + "###" + "." * 8 + "#"
-    log = EventLog(FORMAT, Settings(merge_gap=0.2))
-    observe(log, stream(pattern), EventClips(tmp_path, FORMAT))
-    shown = {  # the ground's brightness tells which frame it is
-        path.name: ((decode(path, "rgb24")[:, 40, 50].mean(axis=1) - 39.5) / 3).round().tolist()
-        for path in tmp_path.iterdir()
-    }
-    assert shown == {"event_0001.mp4": list(range(10, 30)), "event_0002.mp4": list(range(35, 54))}

@@ -2,19 +2,65 @@
 const PAGE_LENGTH = 48;
 const LEAST_DRAG = 6; // pixels; a shorter drag is a click
 const KINDS = { motion: "Motion", left: "Left", removed: "Removed" };
+const DAY = 86400;
 
+// Times of day are seconds since 1970 as if in UTC, so that the reader's time zone changes nothing.
+function timeOfDay(wall, withDate) {
+  const text = new Date(Math.round(wall * 10) * 100).toISOString();
+  return text.slice(withDate ? 0 : 11, 21).replace("T", " ");
+}
+
+function wallAt(seconds) {
+  const [time, wall] = REVIEW.anchors.findLast(([time]) => time <= seconds) ?? REVIEW.anchors[0];
+  return wall + seconds - time;
+}
+
+function secondsAt(wanted) {
+  const [time, wall] = REVIEW.anchors.findLast(([, wall]) => wall <= wanted) ?? REVIEW.anchors[0];
+  return time + wanted - wall;
+}
+
+const spansDays = () => REVIEW.span[1] - REVIEW.span[0] > DAY;
+
+// A place on the timeline: its time of day if that is known, or else the time from the start.
 function clock(seconds) {
+  return REVIEW.anchors ? timeOfDay(wallAt(seconds), spansDays()) : elapsed(seconds);
+}
+
+// An event's own camera may know the time of day when the timeline does not.
+function eventTime(event, end, withDate) {
+  const wall = event.clocks[Number(end)];
+  return wall === null ? elapsed(end ? event.end : event.start) : timeOfDay(wall, withDate);
+}
+
+function elapsed(seconds) {
   const tenths = Math.round(seconds * 10);
   const pad = (value) => String(Math.floor(value)).padStart(2, "0");
   return `${pad(tenths / 36000)}:${pad((tenths / 600) % 60)}:${pad((tenths / 10) % 60)}.${tenths % 10}`;
 }
 
-// Seconds, m:s or h:m:s. An empty or invalid field sets no limit, and an invalid one is marked.
+// Without a date, the first such time in the footage, or else the nearest to it.
+function readTimeOfDay(text) {
+  const [, date, hours, minutes, seconds] = text.match(/^(?:(\d{4}-\d\d-\d\d)[ T])?(\d\d?):(\d\d)(?::(\d\d(?:\.\d*)?))?$/) ?? [];
+  const ofDay = 3600 * hours + 60 * minutes + Number(seconds ?? 0);
+  if (date) return secondsAt(Date.parse(date) / 1000 + ofDay);
+  const [first, last] = REVIEW.span.map(wallAt);
+  const later = ofDay + DAY * Math.ceil((first - ofDay) / DAY);
+  return secondsAt(first - (later - DAY) < later - last ? later - DAY : later);
+}
+
+// Seconds, m:s or h:m:s.
+function readElapsed(text) {
+  const isTime = /^(\d+:){0,2}\d+(\.\d*)?$/.test(text);
+  return isTime ? text.split(":").reduce((sum, part) => 60 * sum + Number(part), 0) : NaN;
+}
+
+// An empty or invalid field sets no limit, and an invalid one is marked.
 function readTime(field, unlimited) {
   const text = field.value.trim();
-  const isTime = /^(\d+:){0,2}\d+(\.\d*)?$/.test(text);
-  field.setCustomValidity(isTime || !text ? "" : "Expected a time such as 1:30:00");
-  return isTime ? text.split(":").reduce((sum, part) => 60 * sum + Number(part), 0) : unlimited;
+  const time = REVIEW.anchors ? readTimeOfDay(text) : readElapsed(text);
+  field.setCustomValidity(Number.isNaN(time) && text ? "Expected a time such as 1:30:00" : "");
+  return Number.isNaN(time) ? unlimited : time;
 }
 
 function setUpPlayer(dialog) {
@@ -38,8 +84,8 @@ function setUpPlayer(dialog) {
     const camera = REVIEW.cameras[event.camera];
     find("h2").textContent = `${KINDS[event.kind]} · ${camera.name}, event ${event.number}`;
     find(".facts").textContent =
-      `${clock(event.start)} to ${clock(event.end)} · frames ${event.frames.join("–")} · ` +
-      `${event.area.toLocaleString("en")} pixels`;
+      `${eventTime(event, false, true)} to ${eventTime(event, true, false)} · frames ${event.frames.join("–")} · ` +
+      `${event.area.toLocaleString("en")} pixels${event.file ? ` · ${event.file}` : ""}`;
     const section = document.getElementById(`camera${event.camera + 1}`);
     dialog.style.setProperty("--shape", section.style.getPropertyValue("--shape"));
     find(".map img").src = section.querySelector(".ground")?.src ?? "data:,";
@@ -126,7 +172,7 @@ function setUpEvents(section, showPaths) {
     if (event.thumbnail) picture.src = event.thumbnail;
     kind.classList.add(event.kind);
     kind.textContent = `${KINDS[event.kind]} #${event.number}${event.clip ? " ▸" : ""}`;
-    time.textContent = clock(event.start);
+    time.textContent = eventTime(event, false, spansDays());
     facts.textContent = [
       REVIEW.cameras.length > 1 && REVIEW.cameras[event.camera].name,
       event.kind === "motion" && `${event.duration.toFixed(1)}\u00a0s`,
