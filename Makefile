@@ -3,8 +3,9 @@ NEWEST_PYTHON ?= python3.14
 OLDEST_PYTHON ?= python3.11
 BIN := .venv/bin
 READY := .venv/.installed
+TRAINING := .venv/.training
 
-.PHONY: setup demo test lint samples picture cli-docs wheel-check wheel-newest wheel-floors accuracy ablation paper bench-solver bench bench-recording
+.PHONY: setup demo test lint samples picture cli-docs wheel-check wheel-newest wheel-floors train folds accuracy ablation paper bench-solver bench bench-recording bench-live
 
 setup: $(READY)
 
@@ -44,6 +45,20 @@ wheel-newest: $(READY)
 wheel-floors: $(READY)
 	UV=$(CURDIR)/$(BIN)/uv sh tests/check_install.sh $(OLDEST_PYTHON) lowest-direct
 
+$(TRAINING): $(READY)
+	$(BIN)/pip install --quiet --editable ".[train]"
+	touch $@
+
+train: $(TRAINING)
+	$(BIN)/python -m training $(ARGS)
+
+# The weights that `accuracy` and `ablation` score with. Add -j2 to train two at once.
+folds: build/folds/0.onnx build/folds/1.onnx build/folds/2.onnx
+
+build/folds/%.onnx: $(wildcard training/*.py) | $(TRAINING)
+	mkdir -p $(@D)
+	$(BIN)/python -m training --hold-out $* --out $@
+
 # For example: make accuracy ARGS="--rank 3 --copies flipped". ARGS=--help lists the options.
 accuracy: $(READY)
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
@@ -63,3 +78,6 @@ bench-recording: $(READY)
 # One or more cases: make bench CASES="1080p highway"
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed $(CASES)
+
+bench-live: $(READY)
+	$(BIN)/python -m benchmarks.live

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -18,100 +19,87 @@ import numpy as np
 from benchmarks.accuracy import ROOT, find_sequences
 from benchmarks.accuracy_tables import markdown
 from niidmsl_cli.cli.main import run
-from niidmsl_cli.masks import noise, rules
+from niidmsl_cli.masks import noise
 from niidmsl_cli.media.listing import VIDEO_SUFFIXES, list_files
+from training.folds import held_out_weights
 
-SCENE = "niidmsl_cli.scene"
-SAMPLES = ROOT / "sample_videos"
+SCENE, MASKS = "niidmsl_cli.scene", "niidmsl_cli.masks"
 EVERYTHING = "Nothing"
-_per_pixel_noise = noise.NoiseSurvey.noise
+_weigh_places = noise.PlaceNoise.__init__
 
 
-def without(**changes: float) -> dict[str, Any]:
-    return {"niidmsl_cli.masks.rules.RULES": rules.RULES._replace(**changes)}
+def blurred_odds(features: np.ndarray) -> np.ndarray:
+    """The mixture's own odds of an object, averaged over the channels and 5x5 pixels."""
+    return 20 * (cv2.blur(np.maximum(features[0, 1], -0.5), (5, 5)) - 0.15)
 
 
-def one_noise_level(survey: noise.NoiseSurvey, prior_variance: float) -> np.ndarray:
-    planes = _per_pixel_noise(survey, prior_variance)
-    return np.median(planes, axis=(1, 2), keepdims=True) * np.ones_like(planes)
-
-
-def enlarged_mask(coarse: np.ndarray, contrast: Any, picture: Any, *rest: Any) -> np.ndarray:
-    height, width = picture[0].shape
-    return (cv2.resize(coarse, None, fx=rest[-1], fy=rest[-1]) > 127)[:height, :width] * np.uint8(
-        255
-    )
+def weigh_whole_frame(self: Any, views: Any, counts: np.ndarray, *rest: Any) -> None:
+    everywhere = counts.mean(axis=(2, 3), keepdims=True) * np.ones_like(counts)
+    _weigh_places(self, views, everywhere, *rest)
 
 
 def returning(value: Any) -> Callable[..., Any]:
     return lambda *arguments: value
 
 
-# What to patch to switch each stage off.
-STAGES: dict[str, dict[str, Any]] = {
-    EVERYTHING: {},
-    "Agreement in texture": {f"{SCENE}.plate.TEXTURE_WEIGHT": 0},
-    "Ghost repair": {f"{SCENE}.plate._replace_ghosts": returning(None)},
-    "States of the light": {f"{SCENE}.lighting.STATE_REACH": np.inf},
-    "Novel colours": {f"{SCENE}.sketch.SWAY_SHARE": 0, f"{SCENE}.sketch.LEAST_SWAY": 0},
-    "Second round": {f"{SCENE}.learning.ROUNDS": 1},
-    "Rank above 1": {f"{SCENE}.subspace.GENEROUS_RANK": 1},
-    "Shake": {
-        f"{SCENE}.shake.survey": returning((False, False)),
-        f"{SCENE}.shake.Landmarks.motion": lambda *arguments, **options: None,
-    },
-    "Noise per pixel": {"niidmsl_cli.masks.noise.NoiseSurvey.noise": one_noise_level},
-    "Shading and jitter floors": without(shading_floor=0.0, jitter_floor=0.0),
-    "Texture evidence": without(texture_weight=0.0),
-    "Unrest and glare": without(unrest_weight=0.0, glare_weight=0.0),
-    "Halos": without(halo_share=0.0),
-    "Shade": without(deep_shade=1.0),
-    "Neighbours' votes": without(outline_price=0.0),
-    "The previous mask": without(persistence=0.0),
-    "Seeds": without(seed=1.0, seed_mass=0.0, seed_density=0.0),
-    "Outlines at full size": {f"{SCENE}.separation.refine": enlarged_mask},
+NO_NETWORK = {f"{MASKS}.decision.log_odds": blurred_odds}
+FRAME_WIDE = {f"{MASKS}.noise.PlaceNoise.__init__": weigh_whole_frame}
+GAUSSIAN = ["--noise", "gaussian"]
+# What to patch, and which options to give, to switch each stage off.
+STAGES: dict[str, tuple[dict[str, Any], list[str]]] = {
+    EVERYTHING: ({}, []),
+    "The network": (NO_NETWORK, []),
+    "The mixture (`--noise gaussian`)": ({}, GAUSSIAN),
+    "Weights for each place": (FRAME_WIDE, []),
+    "The network and the mixture": (NO_NETWORK, GAUSSIAN),
+    "Rank above 1": ({}, ["--rank", "1"]),
+    "Ghost repair in the first plate": (
+        {f"{SCENE}.learning.plate._replace_ghosts": returning(None)},
+        [],
+    ),
 }
 
 
-def f_measure(footage: Path, truth: Path) -> float | None:
+def f_measure(footage: Path, truth: Path, flags: list[str]) -> float | None:
     printed = io.StringIO()
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(printed):
         words = ["rgb", footage, "--truth", truth, "-o", out, "--write", "none", "--json", "-q"]
         with contextlib.redirect_stderr(io.StringIO()):
-            if run([*map(str, words), "--threads", "1"]):
+            if run([*map(str, words), "--threads", "1", *flags]):
                 sys.exit(f"{footage} failed")
     scores = json.loads(printed.getvalue())["cameras"][0]["scores"]
     return None if scores["recall"] is None else scores["f_measure"] or 0.0
 
 
-def score(stage: str, sequences: list[Path]) -> tuple[dict[str, float], float]:
-    """F by real sequence, and the mean over the sample videos."""
+def score(stage: str, sequences: list[Path], folds: Path) -> dict[str, float]:
+    """F by sequence."""
     cv2.setNumThreads(1)
-    with contextlib.ExitStack() as patches:
-        for target, value in STAGES[stage].items():
-            patches.enter_context(mock.patch(target, value))
-        real = {}
-        for path in sequences:
-            videos = [path / name for name in list_files(path, VIDEO_SUFFIXES)]
-            if (found := f_measure(videos[0] if videos else path, path)) is not None:
-                real[path.name] = found
-        truths = sorted(SAMPLES.glob("truth/*.mkv"))
-        samples = [f_measure(SAMPLES / f"{truth.stem}.mp4", truth) or 0 for truth in truths]
-    return real, float(np.mean(samples))
+    (changes, flags), scores = STAGES[stage], {}
+    for path in sequences:
+        weights = {f"{MASKS}.decision.WEIGHTS": held_out_weights(path, folds)}
+        videos = [path / name for name in list_files(path, VIDEO_SUFFIXES)]
+        with contextlib.ExitStack() as patches:
+            for target, value in (changes | weights).items():
+                patches.enter_context(mock.patch(target, value))
+            if (found := f_measure(videos[0] if videos else path, path, flags)) is not None:
+                scores[path.name] = found
+    return scores
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data")
-    sequences = find_sequences(parser.parse_args().data, None)
+    parser.add_argument("--folds", type=Path, default=ROOT / "build/folds")
+    options = parser.parse_args()
+    scoring = partial(score, sequences=find_sequences(options.data, None), folds=options.folds)
     with ProcessPoolExecutor() as pool:
-        results = dict(zip(STAGES, pool.map(score, STAGES, [sequences] * len(STAGES)), strict=True))
-    whole = results[EVERYTHING][0]
-    rows = [["Switched off", "Real sequences", "Sample videos", "Largest loss"]]
-    for stage, (real, samples) in results.items():
-        worst = min(real, key=lambda name: real[name] - whole[name])
-        loss = f"{worst} {real[worst] - whole[worst]:+.2f}" if STAGES[stage] else ""
-        rows.append([stage, f"{np.mean(list(real.values())):.3f}", f"{samples:.3f}", loss])
+        results = dict(zip(STAGES, pool.map(scoring, STAGES), strict=True))
+    whole = results[EVERYTHING]
+    rows = [["Switched off", "Mean F", "Largest loss"]]
+    for stage, scores in results.items():
+        worst = min(scores, key=lambda name: scores[name] - whole[name])
+        loss = "" if stage == EVERYTHING else f"{worst} {scores[worst] - whole[worst]:+.2f}"
+        rows.append([stage, f"{np.mean(list(scores.values())):.3f}", loss])
     print(markdown(rows))
 
 

@@ -1,10 +1,12 @@
 """F-measure on real footage, through `niidmsl batch`, beside the peers' scores.
 
+Each sequence is separated by weights that never saw it.
 Options that are not listed here, such as --rank 3, are passed on to `niidmsl batch`.
 """
 
 import argparse
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -16,6 +18,7 @@ from typing import Any
 from benchmarks.accuracy_copies import COPIES, make_copy
 from benchmarks.accuracy_sheet import write_sheets
 from benchmarks.accuracy_tables import camera_table, f_measures, sequence_table
+from training.folds import held_out_weights
 
 ROOT = Path(__file__).resolve().parents[1]
 GROUPS = ("cdnet", "sbi", "ucsd", "wallflower")
@@ -32,6 +35,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         help=f"holds {'/, '.join(GROUPS)}/",
     )
     add("--build", type=Path, default=ROOT / "build/accuracy", help="where results and copies go")
+    add("--folds", type=Path, default=ROOT / "build/folds", help="the weights of `make folds`")
     add("--only", nargs="+", metavar="NAME", help="these groups or sequences, such as sbi highway")
     add("--copies", nargs="+", choices=COPIES, default=[], help="also score these altered copies")
     add("--cameras", action="store_true", help="instead: the sample cameras, joint and separate")
@@ -50,14 +54,36 @@ def find_sequences(data: Path, only: Sequence[str] | None) -> list[Path]:
     return [path for path in sequences if not only or set(path.parts[-2:]) & set(only)]
 
 
-def run_batch(sources: Sequence[Path], out: Path, flags: Sequence[str]) -> dict[str, Any]:
+def run_batch(
+    sources: Sequence[Path], out: Path, flags: Sequence[str], weights: Path | None = None
+) -> dict[str, Any]:
     """Always from scratch: a batch's rerun would not notice edits to the code."""
     shutil.rmtree(out, ignore_errors=True)
     command = [sys.executable, "-m", "niidmsl_cli", "batch", *sources, "-o", out, "--json", *flags]
-    result = subprocess.run([str(word) for word in command], stdout=subprocess.PIPE, check=False)
+    environment = os.environ | {"NIIDMSL_WEIGHTS": str(weights or "")}
+    result = subprocess.run(
+        list(map(str, command)), stdout=subprocess.PIPE, env=environment, check=False
+    )
     if not result.stdout:
         sys.exit(result.returncode)
     return json.loads(result.stdout)
+
+
+def run_held_out(
+    sources: Sequence[Path], out: Path, flags: Sequence[str], folds: Path
+) -> dict[str, Any]:
+    """A batch for each set of weights, as one summary whose jobs are named group/sequence."""
+    shutil.rmtree(out, ignore_errors=True)
+    weights, jobs = {path: held_out_weights(path, folds) for path in sources}, []
+    for one in dict.fromkeys(weights.values()):
+        chosen = [path for path in sources if weights[path] == one]
+        for job in run_batch(chosen, out / one.stem, flags, one)["jobs"]:
+            path = next(path for path in chosen if path.name == job["name"].split("/")[-1])
+            names = {"name": "/".join(path.parts[-2:]), "category": path.parent.name}
+            jobs.append(job | names | {"folder": str(out / one.stem / job["name"])})
+    summary = {"jobs": sorted(jobs, key=lambda job: job["name"])}
+    (out / "summary.json").write_text(json.dumps(summary), encoding="utf-8")
+    return summary
 
 
 def score_sequences(
@@ -76,7 +102,9 @@ def score_sequences(
         sources = sequences
         if kind in COPIES:
             sources = [make_copy(path, kind, options.build / "copies") for path in sequences]
-        summaries[kind] = run_batch(sources, folder / kind, ["--write", outputs, *flags])
+        summaries[kind] = run_held_out(
+            sources, folder / kind, ["--write", outputs, *flags], options.folds
+        )
         if not options.no_sheets:
             for sheet in write_sheets(summaries[kind], folder / kind):
                 print(f"Worst frames: {sheet}", file=sys.stderr)
@@ -105,7 +133,7 @@ def main() -> int:
         table, summaries = score_sequences(options, flags, folder)
     (folder / ("cameras.md" if options.cameras else "table.md")).write_text(table, encoding="utf-8")
     print(table, end="")
-    return int(any(summary["counts"]["failed"] for summary in summaries))
+    return int(any(job["error"] for summary in summaries for job in summary["jobs"]))
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ def write_sheets(summary: Mapping[str, Any], out: Path) -> Iterator[Path]:
     rows = defaultdict(list)
     for job in summary["jobs"]:
         if job["cameras"] and job["truths"]:
-            rows[job["category"]].append(_row(job, out / job["name"]))
+            rows[job["category"]].append(_row(job, Path(job["folder"])))
     for category, strips in rows.items():
         width = max(strip.shape[1] for strip in strips)
         padded = [np.pad(strip, ((0, 0), (0, width - strip.shape[1]), (0, 0))) for strip in strips]

@@ -7,12 +7,14 @@ if TYPE_CHECKING:
     from niidmsl_cli.errors import NiidmslError
     from niidmsl_cli.matrices import fit_views
     from niidmsl_cli.pipeline.subtract import subtract_background
+    from niidmsl_cli.pipeline.subtractor import Subtractor
 
-__all__ = ["NiidmslError", "fit_views", "subtract_background"]
+__all__ = ["NiidmslError", "Subtractor", "fit_views", "subtract_background"]
 
 # Imported on first use, so that the command line starts without the numeric libraries.
 _HOMES = {
     "NiidmslError": "errors",
+    "Subtractor": "pipeline.subtractor",
     "fit_views": "matrices",
     "subtract_background": "pipeline.subtract",
 }

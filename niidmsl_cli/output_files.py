@@ -25,6 +25,7 @@ OUTPUT_FILES = {
     "model": Output(("model.npz",), is_of_job=True),
     "mask-frames": Output(("masks/bin[0-9]*[0-9].png",)),
     "component-videos": Output(("components/*component[0-9]*.mp4",)),
+    "probability": Output(("probability.mkv",)),
     "residual": Output(("residual.mp4",)),
     "overlay": Output(("overlay.mp4",)),
     "boxes": Output(("boxes.csv",)),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, SupportsFloat, cast
 
 from niidmsl_cli import values
 from niidmsl_cli.address import public_address
@@ -19,6 +19,8 @@ MAX_CAMERAS = 64
 MAX_THREADS = 1024
 # The authors' code runs 10 to 20 iterations on video; more do not improve the masks.
 PAPER_ITERATIONS = 20
+# In seconds. Footage slower than a frame a second is a time-lapse, timed as if played at 25.
+USUAL_REST, TIME_LAPSE_RATE = 300.0, 25
 
 NOISE_KINDS = ("hdp", "shared", "independent", "gaussian", "laplace", "cauchy")
 OUTPUTS = tuple(OUTPUT_FILES)
@@ -53,12 +55,12 @@ class Settings:
     end: GivenPosition | None = _setting(None, values.optional(values.position))  # noqa: RUF009
     step: int = _setting(1, values.whole(1))
     first_frame: int = _setting(0, values.whole(0))
-    scale: float = _setting(1.0, values.number(0.01, 1))
+    scale: float | None = _setting(None, values.optional(values.number(0.01, 1)))
     timeout: float = _setting(10.0, values.positive_seconds)
     reconnect: float | None = _setting(None, values.optional(values.seconds))
     tls_verify: bool = _setting(True, values.flag)
 
-    fps: tuple[float, ...] = _setting((), values.several(values.number(0.001, 10_000)))
+    fps: tuple[float, ...] = _setting((), values.several(values.number(0.00001, 10_000)))
     offset: tuple[float, ...] = _setting((), values.several(values.signed_seconds))
     start_clock: tuple[datetime, ...] = _setting((), values.several(values.date_and_time))
     roi: tuple[Path | values.Rectangle, ...] = _setting((), values.regions)
@@ -67,7 +69,7 @@ class Settings:
     rank: int | None = _setting(None, values.optional(values.whole(1, MAX_RANK)))
     fit_frames: int | None = _setting(None, values.optional(values.whole(2)))
     sensitivity: float = _setting(1.0, values.number(0.01, 100))
-    absorb_after: float = _setting(300.0, values.positive_seconds)
+    absorb_after: float | None = _setting(None, values.optional(values.positive_seconds))
     online: bool = _setting(False, values.flag)
     paper: bool = _setting(False, values.flag)
     noise: str = _setting("hdp", values.choice(NOISE_KINDS))
@@ -97,6 +99,11 @@ class Settings:
         is_comparable = type(start) is type(end) and type(start) in (int, timedelta)
         if is_comparable and start > end:
             raise UsageError("--start comes after --end")
+
+    def usual_rest(self, rate: SupportsFloat) -> float:
+        """The default of `absorb_after`, for selected frames that come at this rate."""
+        source_rate = float(rate) * self.step
+        return USUAL_REST * (TIME_LAPSE_RATE / source_rate if source_rate < 1 else 1)
 
     def updated(self, changes: Mapping[str, Any]) -> "Settings":
         """A copy with `changes`, whose keys and values may be spelt as on the command line."""

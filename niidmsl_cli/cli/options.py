@@ -74,7 +74,10 @@ _HELP = {
         "When the first frame was taken, such as 2026-03-14T23:59:48, if neither its file's name "
         "nor its tags say. Once, or once per camera.",
     ),
-    "scale": ("F", "Work and write at this fraction of the input's size."),
+    "scale": (
+        "F|auto",
+        "Work and write at this fraction of the size; auto is 1, or a model's own.",
+    ),
     "roi": (
         "FILE|X,Y,WIDTH,HEIGHT",
         "Region of interest: a mask image, JSON polygons or a rectangle. Once, or once per camera.",
@@ -84,7 +87,10 @@ _HELP = {
     "reconnect": ("TIME|auto", "How long to try to reconnect a stream; auto is six timeouts."),
     "tls_verify": ("", "Check a stream's certificate, as by default. Self-signed ones fail."),
     "sensitivity": ("X", "Higher finds more foreground, lower finds less."),
-    "absorb_after": ("TIME", "An object that rests for this long becomes background."),
+    "absorb_after": (
+        "TIME|auto",
+        "How long an object rests before it is background; auto is 5m, or more in a time-lapse.",
+    ),
     "rank": ("N|auto", "The most components to use."),
     "noise": ("KIND", f"Noise model or loss: {', '.join(NOISE_KINDS)}."),
     "iterations": (

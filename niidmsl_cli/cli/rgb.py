@@ -27,11 +27,13 @@ def command(footage: tuple[str, ...], **options: Any) -> ExitCode:
     """Separate background from foreground in one camera's footage. R, G and B are the views.
 
     INPUT is a video file, a folder of numbered images, a TIFF stack, or a sequence folder with
-    input/ beside groundtruth/. Several videos, or a folder of them, are one recording.
+    input/ beside groundtruth/. Several videos, or a folder of them, are one recording. INPUT may
+    also be a stream's URL, or - for standard input.
 
     \b
       niidmsl rgb video.mp4
       niidmsl rgb nvr/ --start T22:00 --end T06:00 --write default,clips
+      niidmsl rgb rtsp://camera.example/live --follow
       niidmsl rgb highway/input --truth highway --write mask-frames
     """
     return separate([footage], options, views="channels")

@@ -3,15 +3,15 @@
 import cv2
 import numpy as np
 
-SQUARE = np.ones((3, 3), np.uint8)
+_SQUARE = np.ones((3, 3), np.uint8)
 
 
 def dilated(image: np.ndarray, radius: int = 1) -> np.ndarray:
-    return cv2.dilate(_numeric(image), SQUARE, iterations=radius)
+    return cv2.dilate(_numeric(image), _SQUARE, iterations=radius)
 
 
 def eroded(image: np.ndarray, radius: int = 1) -> np.ndarray:
-    return cv2.erode(_numeric(image), SQUARE, iterations=radius)
+    return cv2.erode(_numeric(image), _SQUARE, iterations=radius)
 
 
 def closed(image: np.ndarray) -> np.ndarray:

@@ -1,126 +1,106 @@
-"""Each pixel's own noise, and how far a frame lies from the background in units of it."""
+"""The noise at each place: the fit's shared variances, with weights of its own in each view.
+
+This is the paper's hierarchy with places, like views, as groups. A place is remembered as a
+histogram of its residuals, which does not depend on the variances and so outlives a refit.
+"""
+
+import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from niidmsl_cli.jit import kernel
-from niidmsl_cli.masks.ghosts import edges
-from niidmsl_cli.masks.morphology import dilated
-from niidmsl_cli.masks.rules import Rules
+from niidmsl_cli.solver import Mixture
 
-# A noise map has 7 planes: a colour covariance in this order, then the variance of the slope.
-PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))
-SLOPE = 6
-PLANES = 7
-# In grey levels: more noise than this is the scene moving, and not the sensor.
-RESTLESS_DEVIATION = 5.0
-
-
-class NoiseSurvey:
-    """Sums the residuals of the pixels that show background."""
-
-    def __init__(self, height: int, width: int) -> None:
-        self._sums = np.zeros((PLANES, height, width), np.float32)
-        self._counts = np.zeros((height, width), np.float32)
-        self._slopes = np.zeros((2, height, width), np.float32)
-
-    def add(self, frame: np.ndarray, background: np.ndarray, hidden: np.ndarray) -> None:
-        _squared_slopes(frame, background, self._slopes)
-        _accumulate(frame, background, self._slopes[1], hidden, self._sums, self._counts)
-
-    def noise(self, prior_variance: float) -> np.ndarray:
-        """The noise map. `prior_variance` counts as one more frame, for pixels seldom seen."""
-        counts = cv2.blur(self._counts, (3, 3)) + 1
-        sums: np.ndarray = np.stack([cv2.blur(plane, (3, 3)) for plane in self._sums])
-        sums[:3] += prior_variance
-        return sums / counts
+# Bins of |residual| in grey levels, an octave each. A place is 2x2 working pixels.
+BIN_EDGES = np.array([0, *(0.375 * 2.0 ** np.arange(9)), np.inf])
+# The views' weights count as this many residuals at each place, for places that are seldom seen.
+PRIOR_RESIDUALS = 3.0
+# A place forgets its residuals beyond this many.
+MEMORY = 400.0
+_SMOOTHING = np.array([0.25, 0.5, 0.25], np.float32)
+_EM_STEPS, _WARM_EM_STEPS = 8, 2
 
 
-def precision_map(noise: np.ndarray, level: np.ndarray, rules: Rules) -> np.ndarray:
-    """The inverse of a noise map, after floors. `level` is the typical background."""
-    jitter = (rules.jitter_floor * dilated(edges(level))) ** 2
-    common = rules.brightness_floor**2 + jitter
-    rr, gg, bb, rg, rb, gb = (
-        noise[plane]
-        + common
-        + rules.shading_floor**2 * level[i] * level[j]
-        + (i == j) * rules.colour_floor**2
-        for plane, (i, j) in enumerate(PAIRS)
-    )
-    red, red_green, red_blue = gg * bb - gb * gb, rb * gb - rg * bb, rg * gb - rb * gg
-    determinant = rr * red + rg * red_green + rb * red_blue
-    cofactors = [red, rr * bb - rb * rb, rr * gg - rg * rg, red_green, red_blue, rg * rb - rr * gb]
-    slope = rules.texture_weight / (noise[SLOPE] + rules.slope_floor**2 + jitter / 4)
-    return np.stack([*(cofactor / determinant for cofactor in cofactors), slope], dtype=np.float32)
+def counts_shape(height: int, width: int) -> tuple[int, int, int, int]:
+    return 3, len(BIN_EDGES) - 1, (height + 1) // 2, (width + 1) // 2
 
 
-def restlessness(noise: np.ndarray) -> np.ndarray:
-    """From 0 where a place is as calm as most, to 1 among leaves and waves."""
-    variance = cv2.blur(noise[:3].mean(axis=0), (7, 7))
-    return variance**2 / (variance**2 + RESTLESS_DEVIATION**4)
+def no_counts(height: int, width: int) -> np.ndarray:
+    return np.zeros(counts_shape(height, width), np.float32)
+
+
+def unseen_counts(height: int, width: int) -> np.ndarray:
+    """A weak guess, for a scene of which there is only one picture."""
+    return gaussian_counts(np.full((3, height, width), 3, np.float32), 1)
+
+
+def gaussian_counts(deviations: np.ndarray, residuals: float) -> np.ndarray:
+    """The histograms of so many Gaussian residuals with these deviations (3, h, w)."""
+    known = np.geomspace(0.1, 255, 128)
+    size = counts_shape(*deviations.shape[1:])[:1:-1]
+    places = np.stack([cv2.resize(one, size, interpolation=cv2.INTER_AREA) for one in deviations])
+    nearest = np.minimum(known.searchsorted(places), len(known) - 1)
+    counts = np.float32(residuals) * _bin_chances(known**2)[:, nearest]
+    return np.ascontiguousarray(counts.swapaxes(0, 1))
 
 
 @kernel
-def score_pixels(
-    frame: np.ndarray,
-    background: np.ndarray,
-    precision: np.ndarray,
-    threshold: float,
-    texture_cap: float,
-    scratch: np.ndarray,
-    scores: np.ndarray,
+def count_residuals(
+    frame: np.ndarray, background: np.ndarray, hidden: np.ndarray, counts: np.ndarray
 ) -> None:
-    """Mahalanobis distance of colour and slope over `threshold`. `scratch` is (2, h, w)."""
-    _squared_slopes(frame, background, scratch)
-    unit, cap, two = np.float32(1 / threshold), np.float32(texture_cap), np.float32(2)
-    seen, known, weights = frame.reshape(3, -1), background.reshape(3, -1), precision.reshape(7, -1)
-    slopes, out = scratch[1].reshape(-1), scores.reshape(-1)
-    for i in range(len(out)):
-        r, g, b = seen[0, i] - known[0, i], seen[1, i] - known[1, i], seen[2, i] - known[2, i]
-        colour = r * r * weights[0, i] + g * g * weights[1, i] + b * b * weights[2, i]
-        colour += two * (r * g * weights[3, i] + r * b * weights[4, i] + g * b * weights[5, i])
-        # The cap keeps an outline's slope from claiming the unchanged pixel beside it.
-        texture = min(slopes[i] * weights[SLOPE, i], cap * (colour + np.float32(1)))
-        out[i] = np.sqrt(abs(colour + texture)) * unit
-
-
-@kernel
-def _squared_slopes(frame: np.ndarray, background: np.ndarray, planes: np.ndarray) -> None:
-    """planes[1] = the squared Sobel slope of the grey residual; its outer pixels stay as given."""
-    seen, known, grey = frame.reshape(3, -1), background.reshape(3, -1), planes[0].reshape(-1)
-    for i in range(len(grey)):
-        grey[i] = seen[0, i] + seen[1, i] + seen[2, i] - known[0, i] - known[1, i] - known[2, i]
-    unit = np.float32(1 / (3 * 8) ** 2)
-    for y in range(1, frame.shape[1] - 1):
-        above, row, below, out = planes[0, y - 1], planes[0, y], planes[0, y + 1], planes[1, y, 1:]
-        for x in range(len(row) - 2):
-            falling, rising = below[x + 2] - above[x], above[x + 2] - below[x]
-            across, down = row[x + 2] - row[x], below[x + 1] - above[x + 1]
-            across, down = across + across + falling + rising, down + down + falling - rising
-            out[x] = (across * across + down * down) * unit
-
-
-@kernel
-def _accumulate(
-    frame: np.ndarray,
-    background: np.ndarray,
-    slopes: np.ndarray,
-    hidden: np.ndarray,
-    sums: np.ndarray,
-    counts: np.ndarray,
-) -> None:
-    height, width = counts.shape
-    residual = np.empty((3, width), np.float32)
-    for y in range(height):
-        for c in range(3):
+    """Add the pixels that are not hidden to the histograms."""
+    height, width = hidden.shape
+    bins = np.empty(width, np.uint32)
+    for channel in range(3):
+        for y in range(height):
+            seen, known, covered = frame[channel, y], background[channel, y], hidden[y]
             for x in range(width):
-                shown = np.float32(hidden[y, x] == 0)
-                residual[c, x] = shown * (frame[c, y, x] - background[c, y, x])
-        for plane in range(len(PAIRS)):
-            left, right, out = residual[PAIRS[plane][0]], residual[PAIRS[plane][1]], sums[plane, y]
+                size, index = abs(seen[x] - known[x]), 0
+                for edge in range(1, len(BIN_EDGES) - 1):
+                    index += size > np.float32(BIN_EDGES[edge])
+                bins[x] = index
             for x in range(width):
-                out[x] += left[x] * right[x]
-        for x in range(width):
-            shown = np.float32(hidden[y, x] == 0)
-            sums[SLOPE, y, x] += shown * slopes[y, x] * np.float32(0.5)
-            counts[y, x] += shown
+                counts[channel, bins[x], y >> 1, x >> 1] += np.float32(covered[x] == 0)
+
+
+class PlaceNoise:
+    """Never changes once made, so results on other threads may hold it."""
+
+    def __init__(
+        self,
+        views: Sequence[Mixture],
+        counts: np.ndarray,
+        shape: tuple[int, ...],
+        earlier: "PlaceNoise | None" = None,
+    ) -> None:
+        """One view for each channel or one for all, with the same variances; the last is objects'.
+
+        `shape` is the frame's (h, w). The weights are sought from the `earlier` ones on.
+        """
+        self.variances = views[0].variances.astype(np.float32)
+        chances = _bin_chances(self.variances)
+        self.weights = np.empty((3, len(self.variances), *counts.shape[2:]), np.float32)
+        for channel, weights in enumerate(self.weights):
+            prior = views[channel % len(views)].weights.astype(np.float32)[:, None]
+            smooth = [cv2.sepFilter2D(one, -1, _SMOOTHING, _SMOOTHING) for one in counts[channel]]
+            seen = np.reshape(smooth, (len(smooth), -1))
+            now = earlier.weights[channel].reshape(len(prior), -1) if earlier else prior**0.5
+            for _ in range(_WARM_EM_STEPS if earlier else _EM_STEPS):
+                now = now * (chances.T @ (seen / (chances @ now))) + PRIOR_RESIDUALS * prior
+                now /= now.sum(axis=0)
+            weights[:] = now.reshape(weights.shape)
+        # A mean of deviations: a mean of variances would be all the objects' component.
+        places = np.tensordot(np.sqrt(self.variances), self.weights.mean(axis=0), 1)
+        self.deviation = cv2.resize(places, (shape[1], shape[0]))
+
+
+def forget_oldest(counts: np.ndarray) -> None:
+    counts *= MEMORY / np.maximum(counts.sum(axis=1, keepdims=True), MEMORY)
+
+
+def _bin_chances(variances: np.ndarray) -> np.ndarray:
+    """(bins, components): the chance that each Gaussian's residual falls in each bin."""
+    below = np.vectorize(math.erf)(BIN_EDGES[:, None] / np.sqrt(2.0 * variances))
+    return (np.diff(below, axis=0) + 1e-9).astype(np.float32)

@@ -4,15 +4,13 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.jit import kernel
+from niidmsl_cli.masks.evidence import Evidence
 from niidmsl_cli.masks.morphology import dilated
 
 # In grey levels, over 2x2 pixels: any 3x3 object fills one such block.
 LEAST_CONTRAST = 36.0
 # The limit rises with the sharpness of the place, which jitter and codecs disturb, and its noise.
 SHARPNESS_WEIGHT, NOISE_WEIGHT = 2.0, 10.0
-# Among scores above this on average, a speck is a piece of something larger.
-QUIET = 0.7
-QUIET_WINDOW = (9, 9)
 
 
 def speck_limits(sharpness: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -22,7 +20,7 @@ def speck_limits(sharpness: np.ndarray, noise: np.ndarray) -> np.ndarray:
 
 
 def add_specks(
-    mask: np.ndarray, scores: np.ndarray, contrast: np.ndarray, limits: np.ndarray
+    mask: np.ndarray, evidence: Evidence, contrast: np.ndarray, limits: np.ndarray
 ) -> np.ndarray:
     """`mask` with the lone working pixels whose peak `contrast` passes their limit."""
     specks: np.ndarray = cv2.compare(contrast, limits, cv2.CMP_GT)
@@ -30,7 +28,9 @@ def add_specks(
         specks &= ~dilated(mask, 2)
     if not cv2.hasNonZero(specks):
         return mask
-    return mask | (specks * (cv2.blur(np.minimum(scores, 2), QUIET_WINDOW) < QUIET))
+    # Amid other evidence a speck is a piece of something that the network has turned down.
+    others = cv2.boxFilter((evidence.excess > 1).view(np.uint8), -1, (9, 9), normalize=False)
+    return mask | (specks * (others <= 4))
 
 
 @kernel

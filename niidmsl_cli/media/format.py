@@ -60,6 +60,11 @@ class Format:
         """Luma of black in a `Picture`."""
         return 0 if self.full_range else 16
 
+    @property
+    def display_gain(self) -> float:
+        """Grey levels of the 0-255 display scale to one unit of the input."""
+        return 255 / (self.levels[1] - self.levels[0])
+
     @cached_property
     def to_yuv(self) -> np.ndarray:
         """The affine map (3, 4) from 0-255 RGB to the values in a `Picture`."""
@@ -82,9 +87,7 @@ class Format:
         """Input values as uint8, with `levels` at 0 and 255."""
         if pixels.dtype == np.uint8 and self.levels == EIGHT_BIT:
             return pixels
-        low, high = self.levels
-        gain = 255 / (high - low)
-        return rescale(pixels, gain, -low * gain, cv2.CV_8U)
+        return rescale(pixels, self.display_gain, -self.levels[0] * self.display_gain, cv2.CV_8U)
 
     def picture(self, rgb: np.ndarray) -> Picture:
         """Planes of a uint8 image (h, w, 1 or 3) of any size."""

@@ -9,6 +9,7 @@ import struct
 from fractions import Fraction
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from niidmsl_cli.media.format import Format
@@ -44,8 +45,9 @@ def write_mask(path: Path, mask: np.ndarray) -> None:
 class MaskVideoWriter(TimedWriter):
     """Each frame goes to the file at once, so what was written plays even after a kill."""
 
-    def __init__(self, path: Path, format: Format) -> None:
+    def __init__(self, path: Path, format: Format, *, is_binary: bool = True) -> None:
         super().__init__(format, Fraction(1, MICROSECONDS))
+        self._png = _png if is_binary else _grey_png
         self._path = path
         self._format = format
         self._cues = bytearray()
@@ -61,7 +63,7 @@ class MaskVideoWriter(TimedWriter):
             self._next_cue = stamp + MICROSECONDS
             place = _elements(CueTrack=1, CueClusterPosition=self._position())
             self._cues += _elements(CuePoint=_elements(CueTime=stamp, CueTrackPositions=place))
-        block = _elements(Timestamp=stamp, SimpleBlock=KEYFRAME_OF_TRACK_ONE + _png(mask))
+        block = _elements(Timestamp=stamp, SimpleBlock=KEYFRAME_OF_TRACK_ONE + self._png(mask))
         with writing(self._path):
             self._file.write(_elements(Cluster=block))
             self._file.flush()
@@ -128,6 +130,10 @@ def _opening(name: str, size: int) -> bytes:
 
 def _blank(element: bytes) -> bytes:
     return _elements(Void=bytes(len(element) - len(_opening("Void", 0))))
+
+
+def _grey_png(image: np.ndarray) -> bytes:
+    return cv2.imencode(".png", image)[1].tobytes()
 
 
 def _png(mask: np.ndarray) -> bytes:

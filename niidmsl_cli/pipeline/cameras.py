@@ -69,6 +69,10 @@ class Camera:
         return self.source.times[self.selected] + self.offset
 
     @property
+    def is_damaged(self) -> bool:
+        return self.footage.damaged or (self.truth is not None and self.truth.damaged)
+
+    @property
     def warnings(self) -> list[str]:
         return [*self.footage.warnings, *self.notes, *(self.truth.warnings if self.truth else ())]
 
@@ -87,6 +91,19 @@ class Camera:
                 count += 1
 
 
+def new_camera(footage: Footage, settings: Settings, index: int = 0, offset: float = 0.0) -> Camera:
+    """With the per-camera settings of this index, and no frames selected yet."""
+    roi = _for_camera(settings.roi, index)
+    return Camera(
+        footage.name,
+        footage,
+        settings,
+        offset,
+        media.read_roi(roi, footage.format) if roi else None,
+        _for_camera(settings.background, index),
+    )
+
+
 def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Camera]:
     cameras = []
     decoders = max(settings.threads // len(job.inputs) // THREADS_PER_DECODER, 1)
@@ -96,15 +113,7 @@ def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Cam
     ]
     offsets = settings.offset or _offsets_by_clock(footages)
     for index, footage in enumerate(footages):
-        roi = _for_camera(settings.roi, index)
-        camera = Camera(
-            footage.name,
-            footage,
-            settings,
-            offsets[index],
-            media.read_roi(roi, footage.format) if roi else None,
-            _for_camera(settings.background, index),
-        )
+        camera = new_camera(footage, settings, index, offsets[index])
         camera.period = find_period(footage, settings.start, settings.end, camera.offset)
         camera.notes += filter(None, [camera.period.note])
         if isinstance(footage, Source):
@@ -121,7 +130,7 @@ def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Cam
     names = unique_names([camera.name for camera in cameras], job.inputs)
     for camera, name in zip(cameras, names, strict=True):
         camera.name = name
-    if len(cameras) > 1 and job.model is None:
+    if len(cameras) > 1 and job.model is None and not any(c.is_live for c in cameras):
         _note_missing_stretches(cameras)
     return cameras
 
@@ -170,7 +179,7 @@ def _for_camera(values: Sequence[Value], index: int) -> Value | None:
 
 def _open(given: Input, settings: Settings, index: int, decoders: int) -> Footage:
     fps, start_clock = _for_camera(settings.fps, index), _for_camera(settings.start_clock, index)
-    first_frame, scale = settings.first_frame, settings.scale
+    first_frame, scale = settings.first_frame, settings.scale or 1
     if isinstance(given, str):
         return media.open_stream(
             given,
@@ -200,7 +209,7 @@ def _attach_truth(camera: Camera, path: Path, resources: ExitStack) -> None:
         source.numbers,
         source.format.width,
         source.format.height,
-        scale=settings.scale,
+        scale=source.format.scale,
         roi=camera.roi,
         first_frame=settings.first_frame,
     )

@@ -67,8 +67,8 @@ class Job:
                     f"got {len(given)} for {count} camera{'s' * (count > 1)}"
                 )
         streams = [given for given in self.inputs if isinstance(given, str)]
-        if streams and self.model is None:
-            raise UsageError("a live stream needs a saved model: see `niidmsl apply`")
+        if streams and settings.paper:
+            raise UsageError("--paper fits all the frames at once, which a live stream cannot give")
         if streams and self.truths:
             raise UsageError("--truth cannot score a live stream; use `niidmsl eval` on its masks")
         if streams.count("-") > 1:

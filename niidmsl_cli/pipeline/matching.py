@@ -8,8 +8,9 @@ import numpy as np
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.format import EIGHT_BIT
+from niidmsl_cli.media.spread import spread
 from niidmsl_cli.pipeline.cameras import Camera
-from niidmsl_cli.scene.types import CameraModel, Scene
+from niidmsl_cli.scene.types import CameraModel, Model
 
 LIKENESS_PROBES = 5
 # Views are compared by their detail at this width, where noise and slight shake have gone.
@@ -21,15 +22,14 @@ SURE_LIKENESS, LEAST_LIKENESS = 0.25, 0.11
 LEAST_DETAIL = 4.0
 
 
-def match_model(saved: Scene, cameras: Sequence[Camera]) -> Scene:
-    """The saved scene with one model for each of `cameras`, in their order."""
+def match_model(saved: Model, cameras: Sequence[Camera]) -> list[CameraModel]:
+    """The saved model of each of `cameras`, in their order."""
     chosen = _choose([model.name for model in saved.cameras], cameras)
     for camera, index in zip(cameras, chosen, strict=True):
         _match_format(camera, saved.cameras[index], saved.levels[index])
         if not camera.is_live:
             _check_likeness(camera, saved.cameras[index])
-    models = [saved.cameras[index] for index in chosen]
-    return replace(saved, cameras=models, levels=[saved.levels[i] for i in chosen], warnings=[])
+    return [saved.cameras[index] for index in chosen]
 
 
 def _choose(names: list[str], cameras: Sequence[Camera]) -> list[int]:
@@ -67,15 +67,14 @@ def _describe(width: int, height: int, channels: int, levels: tuple[float, float
 
 def _check_likeness(camera: Camera, model: CameraModel) -> None:
     format = camera.format
-    known = _detail(model.tracker(format, camera.settings, None).still())
-    if known.std() < LEAST_DETAIL:
+    scenes = [_detail(still) for still in model.stills(format)]
+    if not scenes or min(known.std() for known in scenes) < LEAST_DETAIL:
         return
-    spread = np.linspace(0, len(camera.selected) - 1, LIKENESS_PROBES).astype(np.int64)
     likenesses = []
-    for frame in camera.source.read(camera.selected[spread]):
-        seen = _detail(format.display(frame.pixels(model.factor)), known.shape)
+    for frame in camera.source.read(camera.selected[spread(len(camera.selected), LIKENESS_PROBES)]):
+        seen = _detail(format.display(frame.pixels(model.factor)), scenes[0].shape)
         if seen.std() >= LEAST_DETAIL:
-            likenesses.append(np.mean(known * seen) / (known.std() * seen.std()))
+            likenesses.append(max(np.mean(one * seen) / one.std() for one in scenes) / seen.std())
             if likenesses[-1] > SURE_LIKENESS:
                 return
     if likenesses and max(likenesses) < LEAST_LIKENESS:

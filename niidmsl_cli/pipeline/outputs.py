@@ -13,7 +13,7 @@ from niidmsl_cli.media.format import NO_COLOUR
 from niidmsl_cli.media.resample import shrink
 from niidmsl_cli.output_files import OUTPUT_FILES
 from niidmsl_cli.pipeline.cameras import Camera
-from niidmsl_cli.scene.types import CameraModel, Separation
+from niidmsl_cli.scene.types import Separation
 
 Result = TypeVar("Result", contravariant=True)
 
@@ -27,9 +27,7 @@ class Sink(Protocol[Result]):
 Openers = dict[str, Callable[[Path], Sink[Result]]]
 
 
-def mask_sinks(
-    camera: Camera, model: CameraModel, folder: Path
-) -> Iterator[tuple[str, Sink[Separation]]]:
+def mask_sinks(camera: Camera, folder: Path) -> Iterator[tuple[str, Sink[Separation]]]:
     """A sink for each output that is asked for and needs only the separations, with its name."""
     format, live = camera.format, camera.is_live
 
@@ -43,9 +41,13 @@ def mask_sinks(
         "masks": lambda path: _Video(
             media.MaskVideoWriter(path, format), lambda result: result.mask
         ),
+        "probability": lambda path: _Video(
+            media.MaskVideoWriter(path, format, is_binary=False),
+            lambda result: result.probability(),
+        ),
         "mask-frames": lambda path: _MaskFrames(path, live),
-        "components": lambda path: report.ComponentMaps(path, format, model, camera.length),
-        "component-videos": lambda path: report.ComponentVideos(path, format, model),
+        "components": lambda path: report.ComponentMaps(path, format, camera.length),
+        "component-videos": lambda path: report.ComponentVideos(path, format),
         "overlay": lambda path: events.OverlayVideo(path, format, live=live),
     }
     return _open(openers, camera, folder)

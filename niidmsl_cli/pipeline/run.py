@@ -23,10 +23,10 @@ from niidmsl_cli.pipeline.job import (
     file_patterns,
 )
 from niidmsl_cli.pipeline.matching import match_model
-from niidmsl_cli.pipeline.sample import read_samples
+from niidmsl_cli.pipeline.sample import past_only_model, read_samples
 from niidmsl_cli.pipeline.staging import OutputFolder
 from niidmsl_cli.progress import Progress, silent
-from niidmsl_cli.scene.types import Scene
+from niidmsl_cli.scene.types import CameraModel, Model
 from niidmsl_cli.settings import Settings
 
 if TYPE_CHECKING:
@@ -48,8 +48,7 @@ def run_job(
     with ExitStack() as resources:
         with diary.timed("open"):
             saved = scene.load_model(job.model) if job.model else None
-            if saved and settings.scale == 1:
-                settings = replace(settings, scale=saved.scale)
+            settings = replace(settings, scale=settings.scale or (saved.scale if saved else 1))
             cameras = open_cameras(job, settings, resources)
             folder = OutputFolder(
                 job.out or default_out(cameras[0].name),
@@ -59,29 +58,34 @@ def run_job(
             names = [camera.name for camera in cameras]
             resources.enter_context(folder).expect(file_patterns(settings.write, names))
         diary.warn([warning for camera in cameras for warning in camera.warnings])
-        model = match_model(saved, cameras) if saved else _learn(cameras, settings, progress, diary)
-        diary.warn(model.warnings)
+        is_live = any(camera.is_live for camera in cameras)
+        reads_ahead = not (saved or is_live or settings.online)
+        if reads_ahead:
+            models = _learn(cameras, settings, progress, diary)
+        else:
+            models = match_model(saved, cameras) if saved else list(map(past_only_model, cameras))
 
         stop = threading.Event()
-        is_live = any(camera.is_live for camera in cameras)
         if is_live:
             stop = resources.enter_context(interrupts_held())
             folder.write_in_place()
         with diary.timed("stream"):
             from niidmsl_cli.pipeline.streaming import CameraRun, stream_cameras
 
-            pairs = zip(cameras, model.cameras, strict=True)
-            runs = [CameraRun(camera, learnt, folder.path) for camera, learnt in pairs]
+            pairs = zip(cameras, models, strict=True)
+            runs = [CameraRun(camera, model, folder.path, reads_ahead) for camera, model in pairs]
             for run in runs:
                 watch(run)
             if is_live and "events" in settings.write:
                 _write_events_as_they_end(folder.path, runs, resources)
             stream_cameras(runs, settings.threads, progress, stop)
-        diary.warn([*model.warnings, *(warning for run in runs for warning in run.warnings)])
+        diary.warn([warning for run in runs for warning in run.warnings])
 
         interrupted = stop.is_set()
-        partial = any(camera.footage.damaged for camera in cameras)
+        partial = any(camera.is_damaged for camera in cameras)
         status = "interrupted" if interrupted else "partial" if partial else "complete"
+        levels = [camera.format.levels for camera in cameras]
+        model = Model([run.separator.model() for run in runs], settings.scale or 1, levels)
         summary = _summarise(job, settings, model, runs, status, diary)
         outputs = set(settings.write) - ({"events"} if is_live else set())
         _write_job_files(folder.path, outputs, model, summary, diary)
@@ -118,7 +122,7 @@ class _Diary:
 
 def _learn(
     cameras: Sequence[Camera], settings: Settings, progress: Progress, diary: _Diary
-) -> Scene:
+) -> Sequence[CameraModel]:
     def load_code() -> None:
         scene.warm_up(settings)
         importlib.import_module("niidmsl_cli.pipeline.streaming")
@@ -126,15 +130,13 @@ def _learn(
     with diary.timed("sample"):
         samples = read_samples(cameras, settings, progress, meanwhile=load_code)
     with diary.timed("fit"):
-        learnt = scene.learn(samples, settings, progress)
-    levels = [camera.format.levels for camera in cameras]
-    return replace(learnt, scale=settings.scale, levels=levels)
+        return scene.learn(samples, settings, progress)
 
 
 def _summarise(
     job: Job,
     settings: Settings,
-    model: Scene,
+    model: Model,
     runs: Sequence["CameraRun"],
     status: str,
     diary: _Diary,
@@ -146,7 +148,7 @@ def _summarise(
         settings.as_json(),
         diary.timings,
         diary.warnings,
-        report.ModelReport.of_scene(model, [run.camera.format for run in runs]),
+        report.ModelReport.of_model(model, [run.camera.format for run in runs]),
         [run.summary() for run in runs],
         {"status": status},
     )
@@ -163,7 +165,7 @@ def _write_events_as_they_end(
 
 
 def _write_job_files(
-    folder: Path, outputs: set[str], model: Scene, summary: "JobReport", diary: _Diary
+    folder: Path, outputs: set[str], model: Model, summary: "JobReport", diary: _Diary
 ) -> None:
     from niidmsl_cli import report
 

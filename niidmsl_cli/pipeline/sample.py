@@ -14,12 +14,12 @@ from niidmsl_cli import media, scene
 from niidmsl_cli.errors import InputError, UsageError
 from niidmsl_cli.media import ABSENT, Format, Picture, Source
 from niidmsl_cli.media.listing import is_still
-from niidmsl_cli.pipeline.blackout import blackouts
+from niidmsl_cli.media.spread import spread
 from niidmsl_cli.pipeline.cameras import Camera
 from niidmsl_cli.pipeline.lanes import SECONDS_BETWEEN_TICKS
 from niidmsl_cli.pipeline.memory import require_memory
-from niidmsl_cli.progress import Progress
-from niidmsl_cli.scene.types import CameraSample
+from niidmsl_cli.progress import Progress, silent
+from niidmsl_cli.scene.types import CameraModel, CameraSample
 from niidmsl_cli.settings import Settings
 
 EMPTY_SCENE_FRAMES = 32
@@ -35,9 +35,9 @@ def read_samples(
     """Read on other threads while `meanwhile` runs on this one."""
     formats = [camera.format for camera in cameras]
     factors = [scene.working_factor(format, settings) for format in formats]
-    clocks = [camera.clock for camera in cameras]
+    clocks = [_opening(camera) for camera in cameras]
     instants = media.align_cameras(clocks, sum(map(len, clocks))).shape[1]
-    positions = media.align_cameras(clocks, scene.sample_size(formats, settings, instants))
+    positions = media.align_cameras(clocks, scene.sample_size(settings, instants))
     _check_memory(positions.shape[1], formats, factors)
 
     readers, empties = [], {}
@@ -55,23 +55,47 @@ def read_samples(
         indices = np.where(chosen == ABSENT, ABSENT, camera.selected[chosen])
         readers.append(_Reader(camera.source, indices, factor))
         if camera.background:
-            source = _open_empty_scene(camera.background, camera)
-            spread = np.linspace(0, len(source.numbers) - 1, EMPTY_SCENE_FRAMES).astype(np.int64)
-            empties[camera.name] = _Reader(source, np.unique(spread), factor)
+            empties[camera.name] = _empty_reader(camera.background, camera)
     _read_all([*readers, *empties.values()], settings.threads, progress, meanwhile)
 
-    if len(cameras) > 1 or not settings.paper:  # the published method fits every frame
-        for reader in readers:
-            reader.drop_blackouts()
+    if len(cameras) > 1:
+        for camera, reader in zip(cameras, readers, strict=True):
+            if (count := reader.drop_blank_frames()) and settings.paper:  # it has no scenes to tell
+                camera.notes.append(f"{camera.name}: {count} black or blank frames were not fitted")
     seen = np.any([reader.present for reader in readers], axis=0)
     samples = []
     for camera, reader in zip(cameras, readers, strict=True):
         sample = replace(reader.sample(camera.name, seen), format=camera.format, roi=camera.roi)
         if empty := empties.get(camera.name):
-            sample.empty = _in_colours_of(camera.format, empty.sample(camera.name, empty.present))
-            empty.source.close()
+            sample.empty = _empty_sample(empty, camera)
         samples.append(sample)
     return samples
+
+
+def past_only_model(camera: Camera) -> CameraModel:
+    """What is known before a camera's first frame: nothing, or the scene of --background."""
+    if not camera.background:
+        return scene.unlearnt(camera.name, camera.format, camera.settings)
+    reader = _empty_reader(camera.background, camera)
+    _read_all([reader], camera.settings.threads, silent, lambda: None)
+    sample = replace(_empty_sample(reader, camera), roi=camera.roi)
+    return scene.learn([sample], camera.settings, silent)[0]
+
+
+def foreseen_time(camera: Camera) -> float:
+    """How far into its footage a camera's sample reaches."""
+    return float(camera.source.times[camera.selected[len(_opening(camera)) - 1]])
+
+
+def _opening(camera: Camera) -> np.ndarray:
+    """The clock of the frames to learn from: as long a time as an object may rest unabsorbed.
+
+    Whatever is there for longer is background, and later footage is learnt as it comes.
+    """
+    clock, settings = camera.clock, camera.settings
+    span = max(settings.absorb_after or 0, settings.usual_rest(camera.format.rate))
+    count = max(int(clock.searchsorted(clock[0] + span)), scene.sample_size(settings, len(clock)))
+    return clock[:count]
 
 
 def _check_memory(columns: int, formats: Sequence[Format], factors: Sequence[int]) -> None:
@@ -86,10 +110,10 @@ def _check_memory(columns: int, formats: Sequence[Format], factors: Sequence[int
     )
 
 
-def _open_empty_scene(path: Path, camera: Camera) -> Source:
+def _empty_reader(path: Path, camera: Camera) -> "_Reader":
     wanted = camera.footage.format
     footage = media.read_image(path)[None] if is_still(path) else path
-    source = media.open_source(footage, scale=camera.settings.scale)
+    source = media.open_source(footage, scale=wanted.scale)
     found = source.format
     if (found.width, found.height) != (wanted.width, wanted.height):
         raise InputError(
@@ -99,11 +123,14 @@ def _open_empty_scene(path: Path, camera: Camera) -> Source:
     if (found.levels == media.format.EIGHT_BIT) != (wanted.levels == media.format.EIGHT_BIT):
         raise InputError(f"{path}: the empty scene must have the bit depth of {camera.name}")
     source.format = replace(found, channels=wanted.channels, levels=wanted.levels)
-    return source
+    factor = scene.working_factor(camera.format, camera.settings)
+    return _Reader(source, spread(len(source.numbers), EMPTY_SCENE_FRAMES), factor)
 
 
-def _in_colours_of(format: Format, sample: CameraSample) -> CameraSample:
-    """Planes compare with the camera's only if they have its matrix and range."""
+def _empty_sample(reader: "_Reader", camera: Camera) -> CameraSample:
+    sample, format = reader.sample(camera.name, reader.present), camera.format
+    reader.source.close()
+    # Planes compare with the camera's only if they have its matrix and range.
     if np.array_equal(format.to_yuv, sample.format.to_yuv):
         return sample
     pictures = {key: format.picture(sample.format.rgb(one)) for key, one in sample.pictures.items()}
@@ -119,13 +146,12 @@ class _Reader:
         self.present = np.zeros(len(indices), bool)
         self._indices = indices
         self._factor = factor
-        self._pixels = np.empty(0)  # its type is known from the first frame
+        self._pixels: np.ndarray = np.empty(0)  # its type is known from the first frame
         self._allocating = threading.Lock()
         self._pictures: dict[int, Picture] = {}
         picture_bytes = 1.5 * source.format.width * source.format.height
-        count = min(MOST_PICTURES, int(MOST_PICTURE_BYTES / picture_bytes), len(self.columns))
-        spread = np.linspace(0, len(self.columns) - 1, count if factor > 1 else 0)
-        self._pictured = set(self.columns[spread.round().astype(np.int64)].tolist())
+        count = min(MOST_PICTURES, int(MOST_PICTURE_BYTES / picture_bytes)) if factor > 1 else 0
+        self._pictured = set(self.columns[spread(len(self.columns), count)].tolist())
 
     def read(self, columns: np.ndarray, stop: threading.Event) -> None:
         indices = self._indices[columns]
@@ -145,12 +171,20 @@ class _Reader:
                     planes = (picture.y, picture.u, picture.v)
                     self._pictures[column] = Picture(*(plane.copy() for plane in planes))
 
-    def drop_blackouts(self) -> None:
-        self.present &= ~blackouts(self._pixels, self.source.format)
+    def drop_blank_frames(self) -> int:
+        """One camera's lost signal must not pull the coefficients that all of them share."""
+        from niidmsl_cli.scene.recognition import is_card
+
+        blank = np.array([is_card(self.source.format.display(one)) for one in self._pixels])
+        count = np.count_nonzero(blank & self.present)
+        if 2 * count >= np.count_nonzero(self.present):  # that is what this camera shows
+            return 0
+        self.present &= ~blank
+        return int(count)
 
     def sample(self, name: str, keep: np.ndarray) -> CameraSample:
         """The columns where `keep` is true."""
-        # An absent column borrows the number and time of a neighbour, so that both ascend.
+        # An absent column borrows the number of a neighbour, so that the numbers ascend.
         everywhere = np.arange(len(keep))
         indices = np.interp(everywhere, self.columns, self._indices[self.columns]).astype(np.int64)
         new_column = np.cumsum(keep) - 1
@@ -159,7 +193,6 @@ class _Reader:
             self.source.format,
             self._factor,
             self.source.numbers[indices[keep]],
-            self.source.times[indices[keep]],
             self._pixels if keep.all() else self._pixels[keep],
             self.present[keep],
             {

@@ -1,6 +1,7 @@
-"""Take every selected frame through decoding, the tracker and the sinks."""
+"""Take every selected frame through decoding, the separator and the sinks."""
 
 import logging
+import math
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -8,17 +9,17 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-from niidmsl_cli import media, report
+from niidmsl_cli import media, report, scene
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.events import EventLog, Observation, warm_up
 from niidmsl_cli.media import Frame
 from niidmsl_cli.output_files import OUTPUT_FILES
-from niidmsl_cli.pipeline.blackout import BlackoutLog
 from niidmsl_cli.pipeline.cameras import Camera
 from niidmsl_cli.pipeline.lanes import Lane, run_lanes
 from niidmsl_cli.pipeline.outputs import Sink, mask_sinks, object_sinks
+from niidmsl_cli.pipeline.sample import foreseen_time
 from niidmsl_cli.progress import Progress
-from niidmsl_cli.scene.types import CameraModel, Separation, Tracker
+from niidmsl_cli.scene.types import CameraModel, Separation, Separator
 from niidmsl_cli.scoring import Scorer
 
 # Small frames change threads in batches of about this many pixels, so that the cost of handing
@@ -33,19 +34,21 @@ logger = logging.getLogger(__name__)
 class CameraRun:
     """One camera's pass over its frames. Add to `sinks` or `object_sinks` to see its results."""
 
-    def __init__(self, camera: Camera, model: CameraModel, folder: Path) -> None:
+    def __init__(
+        self, camera: Camera, model: CameraModel, folder: Path, has_read_ahead: bool
+    ) -> None:
         self.camera = camera
         self.model = model
         self.sinks: dict[str, Sink[Separation]] = {}
         self.object_sinks: dict[str, Sink[Observation]] = {}
         self.events = EventLog(camera.format, camera.settings, model.factor, camera.footage)
-        self.tracker = self._new_tracker()
-        self._still = cache(self.tracker.still)  # asked for only after the last frame
+        self._foreseen = foreseen_time(camera) if has_read_ahead else -math.inf
+        self.separator = self._new_separator()
+        self._still = cache(self.separator.still)  # asked for only after the last frame
         self._folder = folder / camera.name
-        self._blackouts = BlackoutLog(camera.format)
         self._highlights = self._activity = None
         if "report" in camera.settings.write:
-            self._highlights = report.Highlights(camera.format, model, camera.length)
+            self._highlights = report.Highlights(camera.format, model.factor, camera.length)
             self._activity = report.ActivityMap(camera.format, self._still)
             self.sinks["report"], self.object_sinks["activity"] = self._highlights, self._activity
         self._scorer = Scorer(camera.truth) if camera.truth else None
@@ -58,22 +61,21 @@ class CameraRun:
 
     @property
     def warnings(self) -> list[str]:
-        black = self._blackouts.warnings(self.camera.name)
-        return [*self.camera.warnings, *black, *self.tracker.warnings]
+        return [*self.camera.warnings, *self.separator.warnings]
 
     def lanes(self, stop: threading.Event, resources: ExitStack) -> list[Lane]:
         """Open the outputs and lay out the work. It ends early, but in order, on `stop`."""
         decoded = Lane("decode", resources.enter_context(closing(self._batches(stop))))
         separated = decoded.then("separate", self._separate)
         observed = separated.then("events", self._observe, self.events.close)
-        _attach(separated, self.sinks, mask_sinks(self.camera, self.model, self._folder), resources)
+        _attach(separated, self.sinks, mask_sinks(self.camera, self._folder), resources)
         files = object_sinks(self.camera, self._folder, self.events, self._still)
         _attach(observed, self.object_sinks, files, resources)
         if self._scorer:
             separated.then("score", self._score)
         if self._only_scored:
-            # A tracker of their own, so that these frames cannot change the other masks.
-            spare = self._new_tracker()
+            # A separator of their own, so that these frames cannot change the other masks.
+            spare = self._new_separator()
             unselected = decoded.then("separate", partial(_separate_all, spare))
             unselected.then("score", self._score_unselected)
         return decoded.chain()
@@ -104,10 +106,14 @@ class CameraRun:
             self._activity,
             camera.offset,
             camera.footage.clock,
+            scenes=self.separator.stretches,
         )
 
-    def _new_tracker(self) -> Tracker:
-        return self.model.tracker(self.camera.format, self.camera.settings, self.camera.roi)
+    def _new_separator(self) -> Separator:
+        camera = self.camera
+        return scene.open_separator(
+            self.model, camera.format, camera.settings, camera.roi, self._foreseen
+        )
 
     def _batches(self, stop: threading.Event) -> Generator[list[Frame], None, None]:
         format = self.camera.format
@@ -116,8 +122,8 @@ class CameraRun:
         with closing(self.camera.frames()) as frames:
             while not stop.is_set() and (batch := list(islice(frames, size))):
                 for frame in batch:
-                    # Frames keep their pixels, so this also takes that work off the tracker.
-                    self._blackouts.add(frame.number, frame.pixels(self.model.factor))
+                    # Frames keep their pixels, so this takes that work off the separator.
+                    frame.pixels(self.model.factor)
                 yield batch
 
     def _separate(self, frames: Sequence[Frame]) -> list[Separation]:
@@ -126,7 +132,7 @@ class CameraRun:
             if self._first_number is None:
                 self._first_number = selected[0].number
             self._last_number = selected[-1].number
-        return _separate_all(self.tracker, selected)
+        return _separate_all(self.separator, selected)
 
     def _observe(self, separations: Sequence[Separation]) -> list[Observation]:
         return [self.events.add(separation) for separation in separations]
@@ -137,7 +143,9 @@ class CameraRun:
             number = separation.frame.number
             if number in self._scorer.truth:
                 with self._scoring:
-                    counts = self._scorer.update(number, separation.mask, separation.residual())
+                    counts = self._scorer.update(
+                        number, separation.mask, separation.residual(), separation.probability()
+                    )
                     if self._highlights:
                         self._highlights.add_scored(separation, counts)
 
@@ -180,8 +188,8 @@ def _run_together(
         logger.debug("%s, processor time: %s", run.camera.name, spent)
 
 
-def _separate_all(tracker: Tracker, frames: Sequence[Frame]) -> list[Separation]:
-    return [tracker.separate(frame) for frame in frames]
+def _separate_all(separator: Separator, frames: Sequence[Frame]) -> list[Separation]:
+    return [separator.separate(frame) for frame in frames]
 
 
 def _attach(

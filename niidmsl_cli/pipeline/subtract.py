@@ -1,5 +1,6 @@
 """`subtract_background`: the video commands for Python programs."""
 
+import math
 import os
 import tempfile
 from collections.abc import Callable, Sequence
@@ -20,10 +21,17 @@ from niidmsl_cli.pipeline.run import run_job
 from niidmsl_cli.pipeline.streaming import CameraRun
 from niidmsl_cli.progress import Progress, silent
 from niidmsl_cli.report.tables import BOX_COLUMNS, box_rows
+from niidmsl_cli.scene.components import component_numbers
+from niidmsl_cli.scene.types import Separation
 from niidmsl_cli.settings import Settings
 
 PathLike = str | os.PathLike[str]
 OnEvent = Callable[[str, Phase, Event], None]
+_IMAGES: dict[str, Callable[[Separation], np.ndarray]] = {
+    "masks": lambda separation: separation.mask,
+    "probability": lambda separation: separation.probability(),
+    "components": component_numbers,
+}
 BOX_RECORD = np.dtype(
     [(name, float if name in ("time", "cx", "cy") else int) for name in BOX_COLUMNS]
 )
@@ -39,6 +47,8 @@ class CameraResult:
     events: list[Event]
     scores: dict[str, Any] | None
     boxes: np.ndarray | None  # records with the columns of boxes.csv, if masks were kept
+    probability: np.ndarray | None  # (n, height, width) uint8, above 127 in the masks
+    components: np.ndarray | None  # (n, h, w, channels) uint8 at working size, from 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +65,8 @@ def subtract_background(
     model: PathLike | None = None,
     overwrite: bool = False,
     keep_masks: bool | None = None,
+    keep_probability: bool = False,
+    keep_components: bool = False,
     progress: Progress | None = None,
     on_event: OnEvent | None = None,
     **settings: Any,
@@ -77,13 +89,14 @@ def subtract_background(
     base = Settings(views="cameras" if several else "channels")
     chosen = base.updated(settings if out else {**settings, "write": "none"})
     keeps_masks = out is None if keep_masks is None else keep_masks
-    if keeps_masks and any(isinstance(given, str) for given in inputs):
+    kept = {"masks": keeps_masks, "probability": keep_probability, "components": keep_components}
+    if any(kept.values()) and any(isinstance(given, str) for given in inputs):
         raise UsageError("a live stream's masks cannot be kept in memory; pass out")
 
     collectors: list[_Collector] = []
 
     def watch(run: CameraRun) -> None:
-        collectors.append(_Collector(run, keeps_masks))
+        collectors.append(_Collector(run, [name for name in kept if kept[name]]))
         if on_event:
             run.events.listeners.append(partial(on_event, run.camera.name))
 
@@ -129,41 +142,47 @@ def _as_path(argument: str, given: Any) -> Path:
 class _Collector:
     """A sink that keeps one camera's results in memory."""
 
-    def __init__(self, run: CameraRun, keeps_masks: bool) -> None:
+    def __init__(self, run: CameraRun, kept: list[str]) -> None:
         self._run = run
         self._numbers: list[int] = []
         self._times: list[float] = []
-        self._masks = None
         self._boxes = [np.empty(0, BOX_RECORD)]
-        if keeps_masks:
-            shape = len(run.camera.selected), run.camera.format.height, run.camera.format.width
-            remedy = "pass out to write them to files instead"
-            require_memory(np.prod(shape, dtype=float), f"keeping {shape[0]:,} masks", remedy)
-            self._masks = np.empty(shape, np.uint8)
+        count, format, factor = len(run.camera.selected), run.camera.format, run.model.factor
+        coarse = -(-format.height // factor), -(-format.width // factor), format.channels
+        shapes = {n: coarse if n == "components" else (format.height, format.width) for n in kept}
+        needed = count * sum(map(math.prod, shapes.values()))
+        require_memory(
+            needed, f"keeping {count:,} masks", "pass out to write them to files instead"
+        )
+        self._images = {name: np.empty((count, *shape), np.uint8) for name, shape in shapes.items()}
         run.object_sinks["memory"] = self
 
     def add(self, observation: Observation) -> None:
         separation = observation.separation
-        if self._masks is not None:
-            self._masks[len(self._numbers)] = separation.mask
+        for name, stack in self._images.items():
+            stack[len(self._numbers)] = _IMAGES[name](separation)
+        if "masks" in self._images:
             rows = [(*row[:-1], row[-1] or 0) for row in box_rows(observation)]
             self._boxes.append(np.array(rows, BOX_RECORD))
         self._numbers.append(separation.frame.number)
         self._times.append(separation.frame.time)
 
     def close(self) -> None:
-        if self._masks is not None:
-            self._masks = self._masks[: len(self._numbers)]  # damaged frames have none
+        pass
 
     def result(self, scores: dict[str, Any] | None) -> CameraResult:
         run = self._run
+        # Damaged frames have none.
+        images = {name: stack[: len(self._numbers)] for name, stack in self._images.items()}
         return CameraResult(
             run.camera.name,
             np.array(self._numbers, np.int64),
             np.array(self._times),
-            self._masks,
-            run.tracker.still(),
+            images.get("masks"),
+            run.separator.still(),
             run.events.events,
             scores,
-            None if self._masks is None else np.concatenate(self._boxes),
+            np.concatenate(self._boxes) if "masks" in images else None,
+            images.get("probability"),
+            images.get("components"),
         )

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.media import Format
-from niidmsl_cli.report.components import Component, Splitter, view_channels
+from niidmsl_cli.report.components import Component, split
 from niidmsl_cli.report.peaks import Peaks
 from niidmsl_cli.report.pictures import jpeg_url, png_url, reduced
-from niidmsl_cli.scene.types import CameraModel, Separation
+from niidmsl_cli.scene.components import view_channels
+from niidmsl_cli.scene.types import Separation
 from niidmsl_cli.scoring import Counts, Truth, paint_errors
 
 # Together these bound the size of the page and the time spent on it.
@@ -46,9 +47,9 @@ class Mistake:
 class Highlights:
     """`frames` is the number of frames to come, or None if it is not known."""
 
-    def __init__(self, format: Format, model: CameraModel, frames: int | None) -> None:
+    def __init__(self, format: Format, factor: int, frames: int | None) -> None:
         self.format = format
-        self.model = model
+        self._factor = factor
         self.start_time = math.inf
         self.end_time = -math.inf
         self.busiest: Separation | None = None
@@ -93,12 +94,12 @@ class Highlights:
     def histograms(self) -> dict[str, np.ndarray]:
         """For each view, how often the residual has each of RESIDUAL_LEVELS."""
         total = np.sum([counts for _, counts in self._histograms.finish()], axis=0)
-        return dict(zip(self.model.noise, total, strict=True))
+        assert self.busiest is not None
+        return dict(zip(self.busiest.noise, total, strict=True))
 
     def component_maps(self, separation: Separation) -> list[tuple[Component, str]]:
-        difference = _thinned(separation.difference())
-        maps = Splitter(self.format, self.model).split(difference)
-        return [(component, jpeg_url(grey)) for component, grey in maps]
+        maps = split(separation, self.format)
+        return [(component, jpeg_url(_thinned(grey))) for component, grey in maps]
 
     def mistakes(self, truth: Truth) -> list[Mistake]:
         """The frames with the most wrong pixels, worst first."""
@@ -134,17 +135,17 @@ class Highlights:
         bins = (difference.clip(-255, 255) + 255.5).astype(np.intp)
         return [
             np.bincount(bins[channels].ravel(), minlength=len(RESIDUAL_LEVELS))
-            for channels in view_channels(self.model).values()
+            for channels in view_channels(separation).values()
         ]
 
     def _pixels(self, separation: Separation) -> np.ndarray:
-        return self.format.display(separation.frame.pixels(self.model.factor))
+        return self.format.display(separation.frame.pixels(self._factor))
 
 
 def _thinned(difference: np.ndarray) -> np.ndarray:
     """Every few pixels of a large residual. Averaging them would narrow the noise."""
-    step = math.ceil(max(difference.shape[1:]) / MAP_SIDE)
-    return difference[:, ::step, ::step]
+    step = math.ceil(max(difference.shape[-2:]) / MAP_SIDE)
+    return difference[..., ::step, ::step]
 
 
 def _small(image: np.ndarray) -> np.ndarray:

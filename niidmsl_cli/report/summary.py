@@ -1,7 +1,8 @@
 """A finished job as plain data, and the files that list it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from niidmsl_cli.report.components import input_units
 from niidmsl_cli.report.highlights import Highlights
 from niidmsl_cli.report.tables import EVENT_COLUMNS, event_record
 from niidmsl_cli.report.text import plain, write_csv, write_json
-from niidmsl_cli.scene.types import Scene
+from niidmsl_cli.scene.types import Model, Stretch
 from niidmsl_cli.scoring import Scorer
 
 if TYPE_CHECKING:  # importing the solver is slow
@@ -30,13 +31,15 @@ class ModelReport:
     noise: Mapping[str, "Mixture"]  # by view, in the input's units
 
     @classmethod
-    def of_scene(cls, scene: Scene, formats: Sequence[Format]) -> "ModelReport":
+    def of_model(cls, model: Model, formats: Sequence[Format]) -> "ModelReport":
+        """Of each camera's commonest scene."""
         noise = {
             view: input_units(mixture, format)
-            for camera, format in zip(scene.cameras, formats, strict=True)
+            for camera, format in zip(model.cameras, formats, strict=True)
             for view, mixture in camera.noise.items()
         }
-        return cls(scene.rank, scene.iterations, scene.bounds, noise)
+        bounds = model.cameras[0].bounds
+        return cls(max(camera.rank for camera in model.cameras), len(bounds), bounds, noise)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -52,8 +55,8 @@ class ModelReport:
 
 
 def _components(mixture: "Mixture") -> list[dict[str, Any]]:
-    rows = zip(mixture.weights, mixture.variances, mixture.shared, strict=True)
-    return [dict(zip(("weight", "variance", "shared"), row, strict=True)) for row in rows]
+    rows = zip(count(1), mixture.weights, mixture.variances, mixture.shared, strict=False)
+    return [dict(zip(("number", "weight", "variance", "shared"), row, strict=True)) for row in rows]
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,7 @@ class CameraReport:
     activity: ActivityMap | None = None
     offset: float = 0.0  # added to its times to place it among the other cameras
     clock: Clock = field(default_factory=Clock)
+    scenes: Sequence[Stretch] = ()
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -79,6 +83,7 @@ class CameraReport:
             **self.details,
             "start_clock": iso(self.clock.at(0)),
             "offset": self.offset,
+            "scenes": [asdict(stretch) for stretch in self.scenes],
             "events": len(self.events),
             "scores": self.scorer.scores() if self.scorer else None,
         }

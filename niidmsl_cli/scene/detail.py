@@ -8,7 +8,7 @@ import numpy as np
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.media import Format, Picture
 from niidmsl_cli.media.resample import shrink
-from niidmsl_cli.scene import shake
+from niidmsl_cli.scene import registration
 
 Detail = tuple[np.ndarray, ...]
 
@@ -52,14 +52,14 @@ def sharpness(detail: Detail, factor: int) -> np.ndarray:
     return np.sqrt(shrink(np.square(detail[0], dtype=np.float32), factor)) / STEPS
 
 
-def steadied(picture: Picture, motion: np.ndarray, factor: int) -> Picture:
+def registered(picture: Picture, motion: np.ndarray, factor: int) -> Picture:
     planes = zip(planes_of(picture), _blocks(factor), strict=True)
-    return Picture(*(shake.steadied(plane, motion, block) for plane, block in planes))
+    return Picture(*(registration.registered(plane, motion, block) for plane, block in planes))
 
 
-def shaken(picture: Picture, motion: np.ndarray, factor: int) -> Picture:
+def unregistered(picture: Picture, motion: np.ndarray, factor: int) -> Picture:
     planes = zip(planes_of(picture), _blocks(factor), strict=True)
-    return Picture(*(shake.shaken(plane, motion, block) for plane, block in planes))
+    return Picture(*(registration.unregistered(plane, motion, block) for plane, block in planes))
 
 
 def planes_of(picture: Picture) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,5 +1,7 @@
 """Frames as float32 planes (3, h, w) on the 0-255 display scale, and backgrounds made of them."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
@@ -8,22 +10,28 @@ from niidmsl_cli.media import Format
 from niidmsl_cli.media.resample import shrink
 
 BLACK, WHITE = np.float32(0), np.float32(255)
-BLOCK = 1024  # pixels composed at a time, so that they stay in the first-level cache
+CLIPPED = 250  # a value this high may stand for any higher one
+_BLOCK = 1024  # pixels composed at a time, so that they stay in the first-level cache
 
 
-def to_planes(pixels: np.ndarray, format: Format, out: np.ndarray | None = None) -> np.ndarray:
+def to_planes(pixels: np.ndarray, format: Format) -> np.ndarray:
     """From interleaved pixels (h, w, 1 or 3) at the input's depth."""
-    if out is None:
-        out = np.empty((3, *pixels.shape[:2]), np.float32)
-    low, high = format.levels
+    out = np.empty((3, *pixels.shape[:2]), np.float32)
     flat = np.ascontiguousarray(pixels).reshape(-1)
     flat.flags.writeable = False  # one compiled kernel, whoever owns the frame
-    _spread(flat, float(low), 255 / (high - low), out.reshape(3, -1))
+    _spread(flat, float(format.levels[0]), format.display_gain, out.reshape(3, -1))
     return out
 
 
 def resized(planes: np.ndarray, height: int, width: int) -> np.ndarray:
     return np.stack([cv2.resize(plane, (width, height)) for plane in planes])
+
+
+def local_mean(planes: np.ndarray, weights: np.ndarray, reach: float) -> np.ndarray:
+    """Each plane's weighted mean within about `reach` pixels; 0 far from any weight."""
+    weights = weights.astype(np.float32)
+    total = cv2.GaussianBlur(weights, (0, 0), reach) + 0.02
+    return np.stack([cv2.GaussianBlur(plane * weights, (0, 0), reach) for plane in planes]) / total
 
 
 @kernel
@@ -39,13 +47,14 @@ def to_image(planes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def compose(basis: np.ndarray, coefficients: np.ndarray, out: np.ndarray) -> None:
+def compose(basis: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
     """The background from `basis` (rank, 3, h, w) and `coefficients` (rank,)."""
+    out = np.empty(basis.shape[1:], np.float32)
     rank, size = len(basis), out[0].size
     components, planes = basis.reshape(rank, 3, size), out.reshape(3, size)
     for channel in range(3):
-        for start in range(0, size, BLOCK):
-            block = planes[channel, start : start + BLOCK]
+        for start in range(0, size, _BLOCK):
+            block = planes[channel, start : start + _BLOCK]
             block[:] = 0
             for k in range(rank):
                 weight, component = np.float32(coefficients[k]), components[k, channel, start:]
@@ -53,6 +62,7 @@ def compose(basis: np.ndarray, coefficients: np.ndarray, out: np.ndarray) -> Non
                     block[i] += weight * component[i]
             for i in range(len(block)):
                 block[i] = min(max(block[i], BLACK), WHITE)
+    return out
 
 
 @kernel
@@ -84,6 +94,11 @@ def to_grey(pixels: np.ndarray, format: Format) -> np.ndarray:
     return shown[:, :, 0] if shown.shape[2] == 1 else cv2.cvtColor(shown, cv2.COLOR_RGB2GRAY)
 
 
-def shrunk_roi(roi: np.ndarray, factor: int) -> np.ndarray:
+def shrunk_roi(roi: np.ndarray | None, factor: int) -> np.ndarray | None:
     """255 at every working pixel that touches the region of interest."""
-    return (shrink(roi.astype(np.float32), factor) > 0) * np.uint8(255)
+    return None if roi is None else (shrink(roi.astype(np.float32), factor) > 0) * np.uint8(255)
+
+
+def largest_channel(image: np.ndarray) -> np.ndarray:
+    """(h, w) from interleaved (h, w, channels)."""
+    return reduce(cv2.max, cv2.split(image))

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from niidmsl_cli.media import Format, Frame, Picture
-from niidmsl_cli.settings import Settings
 
 if TYPE_CHECKING:  # the sample is read while the solver is still being imported
     from niidmsl_cli.solver import Mixture
@@ -18,21 +17,30 @@ if TYPE_CHECKING:  # the sample is read while the solver is still being imported
 
 @dataclass
 class CameraSample:
-    """The frames that one camera contributes to the fit.
+    """The frames that one camera contributes to a fit.
 
-    Its n columns are the same instants for all cameras, spread evenly and ascending.
+    Its n columns are the same instants for all cameras, in time order.
     """
 
     name: str
     format: Format
     factor: int
     numbers: np.ndarray  # (n,) int64
-    times: np.ndarray  # (n,) float64, on this camera's own clock
     pixels: np.ndarray  # (n, h, w, channels) at the input's depth; ignore where not present
     present: np.ndarray  # (n,) bool: False where this camera has no frame
     pictures: dict[int, Picture] = field(default_factory=dict)  # a few columns, if factor > 1
     roi: np.ndarray | None = None  # (H, W) uint8
     empty: "CameraSample | None" = None  # footage of the empty scene
+
+
+@dataclass
+class Stretch:
+    """Consecutive frames that show one scene, or that have no usable picture."""
+
+    first_frame: int
+    last_frame: int
+    scene: int | None  # numbered from 1 as they first appear
+    usable: bool = True
 
 
 class Separation(Protocol):
@@ -49,30 +57,35 @@ class Separation(Protocol):
     def coarse_mask(self) -> np.ndarray:
         """(h, w) uint8, 0 or 255."""
 
+    @property
+    def scene(self) -> int | None:
+        """The number of the scene that the frame shows; None if its mask says nothing."""
+
+    @property
+    def noise(self) -> dict[str, "Mixture"]:
+        """The components that judged this frame, by view; see `CameraModel.noise`."""
+
+    def place_weights(self) -> np.ndarray | None:
+        """(channels, components, h, w): their weights at each place, if those differ."""
+
+    def probability(self) -> np.ndarray:
+        """(H, W) uint8 from 0 to 255, above 127 exactly where the mask is on."""
+
     def difference(self) -> np.ndarray:
         """(channels, h, w) float32: frame - background on the 0-255 display scale."""
 
     def background(self) -> Picture:
         """At full size."""
 
+    def background_image(self) -> np.ndarray:
+        """The same as (H, W, 3) uint8 RGB."""
+
     def residual(self) -> np.ndarray:
         """(H, W) uint8: the largest |frame - background| over the channels."""
 
 
-class Tracker(Protocol):
-    """Separates one camera's frames in order, on one thread at a time."""
-
-    @property
-    def warnings(self) -> list[str]: ...
-
-    def separate(self, frame: Frame) -> Separation: ...
-
-    def still(self) -> np.ndarray:
-        """(H, W, 3) uint8: the one clean background."""
-
-
 class CameraModel(Protocol):
-    """What was learnt about one camera."""
+    """What is known about one camera. The figures of the fit are those of its first scene."""
 
     @property
     def name(self) -> str: ...
@@ -90,21 +103,45 @@ class CameraModel(Protocol):
     def factor(self) -> int: ...
 
     @property
+    def rank(self) -> int: ...
+
+    @property
+    def bounds(self) -> list[float]:
+        """The variational bound at each iteration."""
+
+    @property
     def noise(self) -> dict[str, "Mixture"]:
         """By view name (the camera's, or R, G and B), on the 0-255 display scale."""
 
-    def tracker(self, format: Format, settings: Settings, roi: np.ndarray | None) -> Tracker: ...
+    def stills(self, format: Format) -> list[np.ndarray]:
+        """(H, W, 3) uint8: a typical background of each scene."""
+
+    def check(self) -> None:
+        """Raise ValueError unless kernels, which do not check bounds, can use the arrays."""
 
 
-@dataclass
-class Scene:
-    """The result of one joint fit."""
+class Separator(Protocol):
+    """Separates one camera's frames in order, on one thread at a time."""
+
+    @property
+    def warnings(self) -> list[str]: ...
+
+    @property
+    def stretches(self) -> list[Stretch]: ...
+
+    def separate(self, frame: Frame) -> Separation: ...
+
+    def still(self) -> np.ndarray:
+        """(H, W, 3) uint8: the one clean background."""
+
+    def model(self) -> CameraModel:
+        """As it has adapted so far."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """What model.npz holds: the cameras, and how their footage was read."""
 
     cameras: Sequence[CameraModel]
-    rank: int
-    iterations: int
-    bounds: list[float]
-    warnings: list[str] = field(default_factory=list)
-    # How the footage was read, which new footage must match. The pipeline fills these in.
-    scale: float = 1.0
-    levels: list[tuple[float, float]] = field(default_factory=list)  # one for each camera
+    scale: float
+    levels: list[tuple[float, float]]  # one for each camera

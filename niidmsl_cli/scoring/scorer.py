@@ -14,7 +14,7 @@ LEVELS = 256
 
 @dataclass(frozen=True)
 class Curve:
-    """Scores of the masks `residual >= threshold`, at each residual level that occurs."""
+    """Scores of the masks `value >= threshold`, at each level that occurs."""
 
     thresholds: np.ndarray
     precision: np.ndarray
@@ -29,41 +29,40 @@ class Scorer:
         self.truth = truth
         self.per_frame: dict[int, Counts] = {}
         self.lacks_masks = False  # set when some of the masks to score were damaged
-        # The residual's histograms stand for every threshold at once.
-        self._foreground_levels = np.zeros(LEVELS, np.int64)
-        self._background_levels = np.zeros(LEVELS, np.int64)
+        # Histograms over the true foreground and background stand for every threshold at once.
+        self._residuals, self._probabilities = np.zeros((2, 2, LEVELS), np.int64)
 
     @property
     def partial(self) -> bool:
         """Whether damage kept frames from being scored."""
         return self.lacks_masks or self.truth.damaged
 
-    def update(self, number: int, mask: np.ndarray, residual: np.ndarray | None = None) -> Counts:
-        """Score one annotated frame. `residual` (uint8) feeds the curve and its best threshold."""
+    def update(
+        self,
+        number: int,
+        mask: np.ndarray,
+        residual: np.ndarray | None = None,
+        probability: np.ndarray | None = None,
+    ) -> Counts:
+        """Score one annotated frame. The uint8 images feed the best threshold and the curve."""
         if not self.truth.is_readable(number):
             return Counts()
         foreground, scored = self.truth.labels(number)
         counts = self.per_frame[number] = Counts.of(mask, foreground, scored)
-        if residual is not None:
-            self._foreground_levels += _histogram(residual, foreground)
-            self._background_levels += _histogram(residual, scored ^ foreground)
+        for values, levels in ((residual, self._residuals), (probability, self._probabilities)):
+            if values is not None:
+                levels += [_histogram(values, part) for part in (foreground, scored ^ foreground)]
         return counts
 
     def curve(self) -> Curve | None:
-        """The precision-recall curve; None without residuals or without true foreground."""
-        positives = self._foreground_levels.sum()
-        if not positives:
-            return None
-        thresholds = np.flatnonzero(self._foreground_levels + self._background_levels)
-        hits = _at_least(self._foreground_levels)[thresholds]
-        found = hits + _at_least(self._background_levels)[thresholds]
-        return Curve(thresholds, hits / found, hits / positives, 2 * hits / (found + positives))
+        """Precision and recall over the probability; None without it or without true foreground."""
+        return _curve(*self._probabilities)
 
     def scores(self) -> dict[str, Any]:
         """The `scores` object of report.json."""
         total = sum(self.per_frame.values(), Counts())
         best_f_measure = best_threshold = None
-        if curve := self.curve():
+        if curve := _curve(*self._residuals):
             best = curve.f_measure.argmax()
             best_f_measure = float(curve.f_measure[best])
             best_threshold = int(curve.thresholds[best])
@@ -75,6 +74,16 @@ class Scorer:
             "best_threshold_f_measure": best_f_measure,
             "best_threshold": best_threshold,
         }
+
+
+def _curve(foreground: np.ndarray, background: np.ndarray) -> Curve | None:
+    positives = foreground.sum()
+    if not positives:
+        return None
+    thresholds = np.flatnonzero(foreground + background)
+    hits = _at_least(foreground)[thresholds]
+    found = hits + _at_least(background)[thresholds]
+    return Curve(thresholds, hits / found, hits / positives, 2 * hits / (found + positives))
 
 
 def _histogram(values: np.ndarray, where: np.ndarray) -> np.ndarray:

@@ -1,8 +1,11 @@
+import shutil
+
 import numpy as np
 import pytest
 
 from benchmarks import accuracy
 from benchmarks.accuracy_copies import COPIES, make_copy
+from niidmsl_cli.masks.decision import SHIPPED_WEIGHTS
 from niidmsl_cli.media import open_source, read_image
 from niidmsl_cli.scoring import Counts, open_truth
 from tests.batch.footage import jobs_of, save_sequence, scene
@@ -29,7 +32,11 @@ def test_table_and_sheet(tmp_path, monkeypatch, capsys):
     save_sequence(tmp_path / "cdnet" / "unlisted")
     (save_sequence(tmp_path / "sbi" / "broken") / "temporalROI.txt").write_text("?")
     arguments = ["--data", str(tmp_path), "--build", str(tmp_path / "build"), "--jobs", "1"]
+    arguments += ["--folds", str(tmp_path)]
     monkeypatch.setattr("sys.argv", ["accuracy", *arguments])
+    with pytest.raises(SystemExit, match="shipped weights saw cdnet/highway"):
+        accuracy.main()
+    shutil.copy(SHIPPED_WEIGHTS, tmp_path / "0.onnx")
     assert accuracy.main() == 1
 
     out = tmp_path / "build" / "jobs-1" / "original"

@@ -47,7 +47,7 @@ def test_the_references_config_example_is_valid(tmp_path):
         ("rgb a.mp4 --sensitivity nan", "expected a number"),
         ("rgb a.mp4 --start 12.5", "12.5s"),
         ("rgb a.mp4 --start 9 --end 3", "--start comes after --end"),
-        ("rgb -", "niidmsl apply"),
+        ("rgb - --paper --rank 1", "live stream"),
         ("bgsub --views a.mp4 b.mp4 --truth t", "got 1 for 2 cameras"),
         ("bgsub --views=a.mp4 b.mp4 --offset 0 -1 -.5s", "got 3 for 2 cameras"),
         ("bgsub --views" + " a.mp4" * 65, "1 to 64 cameras"),

@@ -12,7 +12,6 @@ CLIPS = DATA / "clips"
 pytestmark = pytest.mark.skipif(not CLIPS.is_dir(), reason="needs the real footage")
 
 
-@pytest.mark.xfail(reason="the bag is learnt as background, so its place is marked before it comes")
 def test_the_bag_is_left_once_and_motion_ends_when_its_owner_has_gone(tmp_path):
     succeed(tmp_path / "out", "rgb", CLIPS / "left_bag.avi", "--write", "events")
     rows = read_csv(tmp_path / "out/events.csv")
@@ -26,7 +25,6 @@ def test_the_bag_is_left_once_and_motion_ends_when_its_owner_has_gone(tmp_path):
     assert not any(start < 820 and end > 720 for start, end in spans)
 
 
-@pytest.mark.xfail(reason="the resting spider is learnt as background")
 def test_one_track_follows_the_spider_that_walks_and_rests(tmp_path):
     succeed(tmp_path / "out", "rgb", CLIPS / "spiders.mp4", "--write", "boxes")
     truth = {

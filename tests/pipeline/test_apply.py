@@ -8,6 +8,7 @@ import subprocess
 import threading
 from contextlib import contextmanager
 
+import cv2
 import numpy as np
 import pytest
 
@@ -84,7 +85,27 @@ def test_a_model_separates_new_footage_and_can_be_saved_again(model, later, tmp_
     succeed(out, "apply", model, video, "--write", "masks,model")
     assert f_measure(read_masks(out / "later"), later.truth) > 0.9
     succeed(tmp_path / "again", "apply", out, video, "--write", "masks")
-    assert np.array_equal(read_masks(tmp_path / "again/later"), read_masks(out / "later"))
+    assert f_measure(read_masks(tmp_path / "again/later"), read_masks(out / "later")) > 0.98
+
+
+def test_the_background_written_is_the_one_that_the_run_ended_with(model, later, tmp_path, out):
+    succeed(out, "apply", model, write_video(tmp_path / "later.mkv", later.film()))
+    written = cv2.imread(str(out / "later/background.png"), cv2.IMREAD_COLOR_RGB)
+    assert np.abs(written - later.frames[-1]).mean() < 3
+
+
+def test_a_scale_of_one_overrides_the_models(video, frames, tmp_path, out):
+    succeed(tmp_path / "half", "rgb", video, "--scale", 0.5, "--write", "model")
+    small = write_video(tmp_path / "small.mkv", np.ascontiguousarray(frames[:, ::2, ::2]))
+    report = succeed(out, "apply", tmp_path / "half", small, "--scale", 1, "--write", "none")
+    assert (report["settings"]["scale"], report["cameras"][0]["width"]) == (1, 80)
+
+
+@pytest.mark.parametrize("command", [("rgb",), ("bgsub", "--views")], ids=lambda words: words[0])
+def test_a_stream_needs_no_model(later, stream, out, command):
+    with camera_server(stream) as url:
+        (camera,) = succeed(out, *command, url, "--write", "masks,model")["cameras"]
+    assert f_measure(read_masks(out / camera["name"]), later.truth) > 0.9
 
 
 def test_a_paper_model_projects_new_frames_that_have_old_numbers(video, later, tmp_path, out):

@@ -50,7 +50,7 @@ def test_rates_and_offsets_are_aligned_by_time(bgsub, video, tmp_path, out, samp
     bgsub(video, write_video(tmp_path / "fast.mkv", fast.film(), rate=30), "--offset", 0, "0.5s")
     both = samples[0].present & samples[1].present
     assert both.sum() >= 45
-    assert np.abs(samples[0].times - (samples[1].times + 0.5))[both].max() < 0.75 / 30
+    assert np.abs(samples[0].numbers / 25 - (samples[1].numbers / 30 + 0.5))[both].max() < 0.75 / 30
     assert f_measure(read_masks(out / "fast"), fast.truth) > 0.9
     assert frame_times(out / "fast/masks.mkv") == pytest.approx(np.arange(60) / 30, abs=0.002)
 

@@ -2,7 +2,6 @@
 
 import csv
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -15,14 +14,19 @@ BACKGROUND = 100
 NOISE = Mixture(np.array([0.9, 0.1]), np.array([4.0, 2500.0]), np.array([0, 3]))
 
 
-def model(*views):
-    return SimpleNamespace(factor=1, noise=dict.fromkeys(views or ["camera"], NOISE))
-
-
 @dataclass
 class Planted:
     frame: Frame
     mask: np.ndarray
+    views: tuple = ("camera",)
+    scene: int = 1
+
+    @property
+    def noise(self):
+        return dict.fromkeys(self.views, NOISE)
+
+    def place_weights(self):
+        return None
 
     @property
     def coarse_mask(self):

@@ -20,7 +20,7 @@ from niidmsl_cli.report import (
 )
 from niidmsl_cli.scoring import Scorer, open_truth
 from niidmsl_cli.settings import Settings
-from tests.report.planted import BACKGROUND, FORMAT, NOISE, model, read_rows, separation
+from tests.report.planted import BACKGROUND, FORMAT, NOISE, read_rows, separation
 from tests.scene.synthetic import Clip, crossing, save
 
 HOSTILE = """</title></script><img src=x onerror=alert(1)>"' onfocus="alert(2)" {{7*7}} &amp;"""
@@ -32,7 +32,7 @@ def sliding(count, format=FORMAT):
 
 
 def camera(separations, name="gate", format=FORMAT, scorer=None, **settings):
-    log, highlights = EventLog(format, Settings(**settings)), Highlights(format, model(name), None)
+    log, highlights = EventLog(format, Settings(**settings)), Highlights(format, 1, None)
     still = np.full((format.height, format.width, 3), BACKGROUND, np.uint8)
     activity = ActivityMap(format, lambda: still)
     for item in separations:

@@ -35,8 +35,8 @@ def test_report_json_is_strict_and_has_the_documented_keys(tmp_path):
                 {
                     "name": "gate",
                     "components": [
-                        {"weight": 0.9, "variance": 4, "shared": 0},
-                        {"weight": 0.1, "variance": 2500, "shared": 3},
+                        {"number": 1, "weight": 0.9, "variance": 4, "shared": 0},
+                        {"number": 2, "weight": 0.1, "variance": 2500, "shared": 3},
                     ],
                 }
             ],
@@ -48,6 +48,7 @@ def test_report_json_is_strict_and_has_the_documented_keys(tmp_path):
                 "width": 64,
                 "height": 48,
                 "step": 2,
+                "scenes": [],
                 "events": 0,
                 "scores": None,
             }

@@ -50,6 +50,16 @@ def scenery(size=SIZE, seed=0):
     return cv2.GaussianBlur(picture, (0, 0), 0.6)
 
 
+def colour_bars(size=SIZE):
+    bars = [[191 * (code >> bit & 1) for bit in (1, 2, 0)] for code in range(7, 0, -1)]
+    return cv2.resize(np.array([bars], np.float32), size, interpolation=cv2.INTER_NEAREST)
+
+
+def title_card(text, size=SIZE):
+    card = np.full((size[1], size[0], 3), (20, 30, 120), np.uint8)
+    return cv2.putText(card, text, (20, size[1] // 2), 0, 0.7, (255, 255, 255)).astype(np.float32)
+
+
 def route(frames, *stops):
     """Centres (frames, 2) that pass through the (frame, x, y) stops; NaN before and after."""
     at, *coordinates = np.transpose(stops)
@@ -188,6 +198,12 @@ class Result:
 
     def background(self):
         return cv2.imread(str(self.folder / "clip" / "background.png"), cv2.IMREAD_COLOR_RGB)
+
+    def scenes(self):
+        """(first frame, last frame, scene) for each stretch."""
+        stretches = self.report["cameras"][0]["scenes"]
+        assert all(one["usable"] == (one["scene"] is not None) for one in stretches)
+        return [(one["first_frame"], one["last_frame"], one["scene"]) for one in stretches]
 
     def areas(self, frames=slice(None)):
         """Pixels of foreground, by the number of each frame that has any."""

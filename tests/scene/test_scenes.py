@@ -1,6 +1,7 @@
 """Scenes that break background subtraction, run end to end and judged by planted truth."""
 
 import math
+import re
 
 import cv2
 import numpy as np
@@ -47,10 +48,6 @@ def assert_only_objects_found(result, clip):
 def assert_true_background(result, clip, where):
     error = np.abs(result.background() - clip.scenery)[where].mean()
     assert error < 5
-
-
-def distrust_warnings(result):
-    return [warning for warning in result.report["warnings"] if "trust" in warning]
 
 
 def test_a_passing_object_is_found_and_nothing_else(tmp_path):
@@ -147,7 +144,7 @@ def shaken(clip):
 def test_camera_shake_is_not_foreground(tmp_path):
     result = separate(tmp_path, shaken(Clip(80)).film())
     assert_nothing_found(result)
-    assert distrust_warnings(result) == []
+    assert result.report["warnings"] == []
 
 
 def test_masks_of_a_shaking_camera_are_in_its_own_coordinates(tmp_path):
@@ -160,9 +157,11 @@ def test_masks_of_a_shaking_camera_are_in_its_own_coordinates(tmp_path):
     [{"shifts": np.linspace((-38, 0), (38, 0), 80)}, {"zooms": np.linspace(1, 1.6, 80)}],
     ids=["pan", "zoom"],
 )
-def test_a_camera_that_moves_gets_a_warning(tmp_path, motion):
+def test_a_camera_that_keeps_moving_gives_no_event_and_a_warning_with_the_frames(tmp_path, motion):
     clip = Clip(80, (240, 200)).move_camera(**motion).crop(40)
-    assert distrust_warnings(separate(tmp_path, clip.film()))
+    result = separate(tmp_path, clip.film())
+    assert result.events == []
+    assert any(re.search(r"frames \d+-\d+", warning) for warning in result.report["warnings"])
 
 
 def test_a_cast_shadow_is_background(tmp_path):

@@ -1,0 +1,205 @@
+"""One scene's background, kept in step with the frames that show it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from niidmsl_cli.masks import decision, specks
+from niidmsl_cli.masks.evidence import Evidence
+from niidmsl_cli.masks.noise import PlaceNoise, count_residuals, forget_oldest
+from niidmsl_cli.media import Frame
+from niidmsl_cli.scene import registration
+from niidmsl_cli.scene.backdrop import Backdrop
+from niidmsl_cli.scene.engine.absorption import Absorption
+from niidmsl_cli.scene.engine.camera import Camera
+from niidmsl_cli.scene.engine.coefficients import Probes
+from niidmsl_cli.scene.engine.drift import follow_drift, per_unit_gain
+from niidmsl_cli.scene.engine.fine_detail import FineDetail
+from niidmsl_cli.scene.engine.refitting import Refit, Refitter
+from niidmsl_cli.scene.fitted import Scene
+from niidmsl_cli.scene.planes import CLIPPED, compose, to_image, to_planes
+from niidmsl_cli.scene.recognition import EDGE, FEW, LIGHT_RANGE, MANY
+
+# The background is composed again once it is this many grey levels off, on average.
+STALE = 0.3
+# It adapts every so many frames, and the weights of the noise every so many of those updates.
+FRAMES_PER_UPDATE, UPDATES_PER_WEIGHTS = 8, 4
+# A scene that starts from one frame has empty masks for this many, while it learns its noise.
+WARM_UP = 5
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A frame beside one scene's background. Making it teaches the scene nothing."""
+
+    frame: Frame
+    motion: np.ndarray
+    coefficients: np.ndarray
+    evidence: Evidence
+
+    @property
+    def gain(self) -> float:
+        return float(self.coefficients[0])
+
+
+class Background:
+    def __init__(
+        self, scene: Scene, camera: Camera, is_new: bool = False, kept: np.ndarray | None = None
+    ) -> None:
+        """A new scene is only a picture so far. `kept` is where that lies behind an object."""
+        self._camera, self._kept = camera, kept
+        self._composed: tuple[np.ndarray, np.ndarray] | None = None  # coefficients, background
+        self._backdrop: tuple[np.ndarray, Backdrop] | None = None
+        self._take(scene)
+        shape = self.shape = scene.basis.shape[2:]
+        rest = camera.settings.absorb_after or camera.settings.usual_rest(camera.format.rate)
+        self._absorption = Absorption(shape, rest)
+        self._refitter = Refitter(camera, is_new)
+        self._detail = FineDetail(scene.detail, camera, shape, is_new)
+        self._hidden = np.zeros(shape, np.uint8)
+        self._previous: np.ndarray | None = None  # the latest residual
+        self._time: float | None = None
+        self._seconds = 0.0  # since the last update
+        self._warm_up = WARM_UP if is_new else 0
+        self.frames = 0  # that it has learnt from
+        self.number: int | None = None  # once it has been reported
+
+    @property
+    def is_warming_up(self) -> bool:
+        return self.frames < self._warm_up
+
+    def suits_light(self, seen: Observation) -> bool:
+        """Whether some of the fitted frames were about this bright, and this one is no flash."""
+        is_flash = (
+            seen.gain > (1 + MANY) * self._typical
+            and seen.evidence.disturbance > MANY / 2
+            and np.mean(seen.evidence.frame[1, ::4, ::4] > CLIPPED) > FEW
+        )
+        in_range = self._dimmest / LIGHT_RANGE < seen.gain < self._brightest * LIGHT_RANGE
+        return in_range and not is_flash
+
+    def snapshot(self) -> Scene:
+        """The scene as it has adapted."""
+        scene = self.scene
+        counts, detail = scene.residual_counts.copy(), self._detail.planes
+        return replace(scene, basis=scene.basis.copy(), residual_counts=counts, detail=detail)
+
+    def typical_image(self) -> np.ndarray:
+        return self.scene.typical_backdrop(self._camera.format, self._camera.factor).image
+
+    def pause(self) -> None:
+        """Another scene is showing, so nothing of the latest frame will hold for the next."""
+        self._hidden, self._previous, self._time = np.zeros_like(self._hidden), None, None
+
+    def observe(self, frame: Frame, motion: np.ndarray) -> Observation:
+        camera = self._camera
+        pixels = registration.registered(frame.pixels(camera.factor), motion)
+        planes = to_planes(pixels, camera.format)
+        found = self._probes.coefficients(planes, self._hidden)
+        if not self._composed or np.linalg.norm((found - self._composed[0]) * self._sizes) > STALE:
+            self._composed = found, compose(self.scene.basis, found)
+        found, background = self._composed
+        background = self._absorption.uncover(planes, background, float(found[0]))
+        if len(self._clipped) and found[0] < (1 - EDGE) * self._dimmest:
+            # What was always clipped is only known to be at least this bright.
+            background, places = background.copy(), self._clipped
+            background.flat[places] = np.maximum(background.flat[places], planes.flat[places])
+        if motion is not registration.STILL:
+            np.copyto(planes, background, where=registration.unseen(motion, planes.shape[1:]))
+        evidence = Evidence(planes, background, self.noise, self._previous, camera.region)
+        return Observation(frame, motion, found, evidence)
+
+    def backdrop(self, seen: Observation) -> Backdrop:
+        """Frames that have the same background share one, and its pictures."""
+        planes, camera = seen.evidence.background, self._camera
+        if not self._backdrop or self._backdrop[0] is not planes:
+            image, detail = to_image(planes), self._detail.planes
+            self._backdrop = (
+                planes,
+                Backdrop(image, detail, seen.gain, camera.factor, camera.format),
+            )
+        return self._backdrop[1]
+
+    def add_specks(self, mask: np.ndarray, seen: Observation) -> np.ndarray:
+        """The mask with the objects that are smaller than a working pixel."""
+        if self._camera.factor == 1 or seen.motion is not registration.STILL:
+            return mask
+        contrast = self.backdrop(seen).peak_contrast(seen.frame)
+        return specks.add_specks(mask, seen.evidence, contrast, self._detail.limits(self.noise))
+
+    def learn(
+        self, seen: Observation, mask: np.ndarray, probability: np.ndarray, refits: bool
+    ) -> None:
+        """Images are in the scene's coordinates. Without `refits`, the fit saw this frame."""
+        time = seen.frame.time
+        self._seconds += 0 if self._time is None else max(time - self._time, 0)
+        self._time, self._hidden, self._previous = time, mask, seen.evidence.residual
+        self._probes.remember(seen.coefficients)
+        is_due = self.is_warming_up or self.frames % FRAMES_PER_UPDATE == 0
+        is_kept = refits and self._refitter.wants_frame
+        if is_due or is_kept:
+            hidden = seen.evidence.hidden(mask | decision.suspects(probability))
+            if self.is_warming_up and self._kept is not None:
+                hidden = hidden | self._kept
+            if is_kept:
+                pixels = seen.frame.pixels(self._camera.factor)
+                self._refitter.keep(pixels, seen.motion, hidden, seen.gain)
+            if is_due:
+                self._update(seen, mask, hidden)
+        self.frames += 1
+        if refits and (
+            refit := self._refitter.advance(self.scene.basis[0], tuple(self.scene.noise))
+        ):
+            self._adopt(refit, seen, mask)
+
+    def _take(self, scene: Scene) -> None:
+        counts = scene.residual_counts.copy()
+        self.scene = replace(scene, basis=scene.basis.copy(), residual_counts=counts)
+        self.noise = PlaceNoise(list(scene.noise.values()), counts, scene.basis.shape[2:])
+        self._sizes = np.sqrt(np.square(scene.basis[:, :, ::3, ::3]).mean(axis=(1, 2, 3)))
+        by_gain = scene.coefficients[scene.coefficients[:, 0].argsort()]
+        self._dimmest, self._brightest = float(by_gain[0, 0]), float(by_gain[-1, 0])
+        self._typical = float(scene.typical_coefficients()[0])
+        self._clipped = np.flatnonzero(compose(scene.basis, by_gain[0]) > CLIPPED)
+        self._probes = Probes(scene, self._camera.format.channels)
+
+    def _update(self, seen: Observation, mask: np.ndarray, hidden: np.ndarray) -> None:
+        evidence, level, counts = seen.evidence, self.scene.basis[0], self.scene.residual_counts
+        if self.frames or not self.is_warming_up:  # a new scene's first frame is its background
+            count_residuals(evidence.whole_frame, evidence.background, hidden, counts)
+        follow_drift(level, evidence, hidden, seen.gain)
+        replaced = self._absorption.update(level, evidence, mask, seen.gain, self._seconds)
+        if replaced.any():
+            self._refitter.forget(replaced)
+            self._detail.forget(replaced)
+        if self._kept is not None and not self.is_warming_up:
+            self._kept = self._kept * (hidden > 0)
+        is_round = self.frames % (FRAMES_PER_UPDATE * UPDATES_PER_WEIGHTS) == 0
+        if is_round or self.is_warming_up:
+            forget_oldest(counts)
+            earlier = None if self.is_warming_up else self.noise
+            self.noise = PlaceNoise(list(self.scene.noise.values()), counts, mask.shape, earlier)
+        self._detail.learn(seen.frame, seen.motion, mask, seen.gain, is_round)
+        self._seconds = 0.0
+        self._level_changed()
+
+    def _level_changed(self) -> None:
+        self._probes.follow(self.scene.basis)
+        self._composed = None
+
+    def _adopt(self, refit: Refit, seen: Observation, mask: np.ndarray) -> None:
+        """Change to a new fit, without a jump in the background wherever that is to be kept."""
+        before, counts = compose(self.scene.basis, seen.coefficients), self.scene.residual_counts
+        scene = refit.scene if refit.has_own_level else replace(refit.scene, residual_counts=counts)
+        self._take(scene)
+        now = self._probes.coefficients(before, np.zeros_like(mask))
+        gap = before - compose(scene.basis, now)
+        if refit.has_own_level:
+            self._detail.forget(np.abs(gap).max(axis=0) > 3 * self.noise.deviation + 3)
+            gap *= self._absorption.places() | (self._kept is not None and self._kept > 0)
+        self.scene.basis[0] += gap * np.float32(per_unit_gain(float(now[0])))
+        brighter = seen.gain * per_unit_gain(float(now[0]))
+        self._absorption.rescale(brighter)
+        self._detail.rescale(brighter)
+        self._probes.remember(now)
+        self._level_changed()

@@ -1,0 +1,24 @@
+"""What stays the same for all of a camera's scenes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from niidmsl_cli.media import Format
+from niidmsl_cli.scene.planes import shrunk_roi
+from niidmsl_cli.settings import Settings
+
+
+@dataclass(frozen=True)
+class Camera:
+    format: Format
+    factor: int
+    settings: Settings
+    roi: np.ndarray | None  # (H, W)
+    views: tuple[str, ...]
+
+    @cached_property
+    def region(self) -> np.ndarray | None:
+        """The region of interest at working size."""
+        return shrunk_roi(self.roi, self.factor)

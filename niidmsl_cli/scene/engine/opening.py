@@ -1,0 +1,44 @@
+"""A scene that starts from a single frame."""
+
+import cv2
+import numpy as np
+
+from niidmsl_cli.masks.evidence import BLUR_REACH, SHADOW_REACH
+from niidmsl_cli.masks.morphology import dilated
+from niidmsl_cli.masks.noise import unseen_counts
+from niidmsl_cli.media import Frame
+from niidmsl_cli.scene import detail, registration
+from niidmsl_cli.scene.engine.background import Background, Observation
+from niidmsl_cli.scene.engine.camera import Camera
+from niidmsl_cli.scene.fitted import Scene
+from niidmsl_cli.scene.learning.estimation import choose_probes
+from niidmsl_cli.scene.planes import local_mean, to_planes
+from niidmsl_cli.scene.views import unfitted_noise
+
+
+def open_scene(
+    frame: Frame, camera: Camera, same_view: tuple[Observation, np.ndarray] | None = None
+) -> Background:
+    """The frame is the background, except behind the objects that another scene had found.
+
+    `same_view` is that scene's observation of this frame, and its latest mask.
+    """
+    pixels = frame.pixels(camera.factor)
+    level, kept = to_planes(pixels, camera.format), None
+    if same_view and cv2.hasNonZero(same_view[1]):
+        seen, mask = same_view
+        kept = dilated(registration.unregistered_mask(mask, seen.motion), 2 * BLUR_REACH)
+        old = np.stack(
+            [registration.unregistered(p, seen.motion) for p in seen.evidence.background]
+        )
+        around = [local_mean(one, kept == 0, SHADOW_REACH) + 1e-3 for one in (level, old)]
+        level = np.where(kept > 0, np.minimum(old * around[0] / around[1], 255), level)
+    scene = Scene(
+        level[None],
+        np.ones((1, 1)),
+        unfitted_noise(camera.views),
+        unseen_counts(*level.shape[1:]),
+        choose_probes(pixels[None], camera.region, camera.settings.seed),
+        detail.blank(camera.format) if camera.factor > 1 else (),
+    )
+    return Background(scene, camera, is_new=True, kept=kept)

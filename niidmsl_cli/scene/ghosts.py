@@ -1,0 +1,80 @@
+"""Which of two pictures holds the object where they differ: the one that breaks its surroundings.
+
+A ghost is a place that an object has left, while the background still shows that object.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from niidmsl_cli.jit import kernel
+from niidmsl_cli.masks.morphology import dilated, eroded
+
+# Gradients below this, in grey levels a pixel, are no evidence; nor is a very short outline.
+FLAT_GRADIENT, SHORT_OUTLINE = 2.0, 30.0
+# In pixels: the width of the bands along an outline in which texture is compared.
+BAND = 2
+# With nothing else to go by, a ghost needs this score: erasing an object is the worse mistake.
+SURE_GHOST = 0.25
+# Where the two pictures' textures correlate above this, light has changed and nothing else.
+ONLY_LIGHT = 0.8
+
+
+@dataclass(frozen=True)
+class Blobs:
+    """The connected parts of a mask. Each array has an entry for each label; 0 is the rest."""
+
+    labels: np.ndarray
+    ghost: np.ndarray  # from -1, an object in the frame, to 1, one in the background
+    thickness: np.ndarray  # area over outline
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return _means(self.labels, len(self.ghost), values)
+
+    def where(self, chosen: np.ndarray) -> np.ndarray:
+        """A mask of the chosen blobs."""
+        return np.append(False, chosen[1:]).take(self.labels)
+
+
+def edges(planes: np.ndarray) -> np.ndarray:
+    """The mean size of the planes' gradients, in grey levels a pixel."""
+    sizes = (cv2.magnitude(cv2.Sobel(p, -1, 1, 0), cv2.Sobel(p, -1, 0, 1)) for p in planes)
+    return np.asarray(sum(sizes) / (8 * len(planes)))
+
+
+def judge(mask: np.ndarray, frame_edges: np.ndarray, background_edges: np.ndarray) -> Blobs:
+    count, labels = cv2.connectedComponents(mask)
+    inner = eroded(mask, BAND)
+    outer = dilated(labels.astype(np.float32), 2 * BAND) * (dilated(mask, BAND) == 0)
+    bands = outer.astype(np.int32), labels * (inner == 0), labels * (inner > eroded(inner, BAND))
+    area, length = (np.bincount(one.ravel(), minlength=count) for one in (labels, bands[1]))
+    has_inside = _means(bands[2], count, np.ones_like(frame_edges))
+    breaks, sizes = [], FLAT_GRADIENT + SHORT_OUTLINE / np.maximum(length, 1)
+    for one in (background_edges, frame_edges):
+        outside, outline, inside = (_means(band, count, one) for band in bands)
+        # A plain object on rough ground has fainter edges than the ground, but not its texture.
+        breaks.append(outline + np.maximum(outside - inside, 0) * has_inside)
+        sizes = sizes + outline
+    return Blobs(labels, (breaks[0] - breaks[1]) / sizes, area / (length + 1))
+
+
+def shared_texture(blobs: Blobs, frame: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """For each blob, the correlation of the pictures' textures. Near 1, only the light differs."""
+    inside = eroded(blobs.labels > 0, BAND + 1)
+    new, old = ((p[1] - cv2.blur(p[1], (5, 5))) * inside for p in (frame, background))
+    energy = np.sqrt(blobs.mean(new * new) * blobs.mean(old * old))
+    return blobs.mean(new * old) / (energy + FLAT_GRADIENT / 8)
+
+
+@kernel
+def _means(labels: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
+    sums, sizes = np.zeros(count), np.full(count, 1e-9)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            if labels[y, x]:
+                sums[labels[y, x]] += values[y, x]
+                sizes[labels[y, x]] += 1
+    for label in range(count):
+        sums[label] /= sizes[label]
+    return sums

@@ -1,0 +1,151 @@
+"""A scene's fit at every pixel, by turns with finding what hides it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from niidmsl_cli.masks import decision
+from niidmsl_cli.masks.evidence import BLUR_REACH, Evidence
+from niidmsl_cli.masks.morphology import dilated
+from niidmsl_cli.masks.noise import PlaceNoise, count_residuals, no_counts, unseen_counts
+from niidmsl_cli.scene import detail, registration
+from niidmsl_cli.scene.fitted import Scene
+from niidmsl_cli.scene.learning.basis import BasisSums
+from niidmsl_cli.scene.learning.subspace import Observations, Variation, fit_jointly
+from niidmsl_cli.scene.planes import CLIPPED, compose, local_mean, shrunk_roi, to_planes
+from niidmsl_cli.scene.recognition import FEW, MANY
+from niidmsl_cli.scene.types import CameraSample
+from niidmsl_cli.scene.views import quantisation_step, unfitted_noise
+from niidmsl_cli.settings import Settings
+
+PROBES = 1200
+ROUNDS = 2
+
+
+@dataclass(frozen=True)
+class Start:
+    """The n frames of one scene, and a first idea of their background and of what hides it."""
+
+    sample: CameraSample
+    views: Sequence[str]
+    pixels: np.ndarray  # (n, h, w, channels): the sample's present columns, registered
+    motions: Sequence[np.ndarray]
+    plate: np.ndarray  # (3, h, w)
+    gains: np.ndarray  # (n, 3): how brightly each frame shows the plate
+    hidden: np.ndarray  # (n, h, w) uint8
+    probes: np.ndarray
+
+    @property
+    def shakes(self) -> bool:
+        return sum(motion is not registration.STILL for motion in self.motions) > 1
+
+
+def choose_probes(pixels: np.ndarray, region: np.ndarray | None, seed: int) -> np.ndarray:
+    """Flat positions inside the region of interest, leaving out bars and overlays."""
+    size = pixels.shape[1] * pixels.shape[2]
+    allowed = np.arange(size) if region is None else np.flatnonzero(region)
+    order = np.random.default_rng(seed).permutation(allowed)[: 4 * PROBES]
+    values = pixels.reshape(len(pixels), size, -1)[:, order, 0]
+    alive = order[values.min(axis=0) < values.max(axis=0)]
+    return np.sort((alive if len(alive) >= len(order) / 4 else order)[:PROBES])
+
+
+def fit_scenes(
+    starts: Sequence[Start],
+    settings: Settings,
+    each: Callable[..., Iterable[Any]] = map,
+    rounds: int = ROUNDS,
+) -> list[Scene]:
+    """One scene of each camera, jointly. Each round after the first finds the objects anew."""
+    scenes: list[Scene] = []
+    for done in range(rounds):
+        if done:
+            starts = list(each(_with_objects_found, starts, scenes))
+        variations = fit_jointly([_observations(start) for start in starts], settings)
+        scenes = list(each(_solve, starts, variations))
+    return list(each(_with_detail, starts, scenes))
+
+
+def _observations(start: Start) -> Observations:
+    format, present = start.sample.format, start.sample.present
+    rows, columns = np.divmod(start.probes, start.pixels.shape[2])
+    seen = to_planes(start.pixels[:, rows, columns], format)[: format.channels].transpose(1, 2, 0)
+    rough = (start.plate[:, rows, columns].T * start.gains[:, None])[..., : format.channels]
+    shown = start.hidden[:, rows, columns, None] == 0
+    values = np.full((len(present), *seen.shape[1:]), np.nan, np.float32)
+    values[present] = np.where(shown | ~shown.any(), seen, np.nan)
+    guess = np.broadcast_to(rough.mean(axis=0), values.shape).copy()
+    guess[present] = rough
+    return Observations(start.views, values, guess, present, quantisation_step(start.sample))
+
+
+def _solve(start: Start, variation: Variation) -> Scene:
+    """Every pixel's basis and noise, from the frames that show it."""
+    coefficients, hidden, size = variation.coefficients, start.hidden, start.pixels.shape[1:3]
+    if start.sample.empty:  # a place that is mostly hidden is learnt from the empty scene alone
+        hidden = hidden | dilated((hidden > 0).mean(axis=0) > 0.5, BLUR_REACH)
+    overexposed = (1 + MANY) * np.quantile(coefficients[:, 0], FEW)
+    sums = BasisSums(coefficients.shape[1], *size)
+    for pixels, now, covered in zip(start.pixels, coefficients, hidden, strict=True):
+        frame = to_planes(pixels, start.sample.format)
+        is_bright = now[0] > overexposed  # what it clips, the other frames may show
+        sums.add(frame, now, covered | (frame.min(axis=0) > CLIPPED) if is_bright else covered)
+    share = (start.gains * coefficients[:, :1]).mean(axis=0)
+    prior = (start.plate * share[:, None, None]).astype(np.float32)
+    basis = sums.solve(prior)
+    if start.sample.empty:  # which then takes on the light of its surroundings
+        unseen = hidden.min(axis=0) > 0
+        basis[0] += local_mean(basis[0] - prior, ~unseen, BLUR_REACH) * unseen
+    counts = no_counts(*size)
+    scene = Scene(basis, coefficients, variation.noise, counts, start.probes, (), start.shakes)
+    if len(coefficients) == 1:  # a lone frame is its own background, and tells nothing of noise
+        noise, counts = unfitted_noise(start.views), unseen_counts(*size)
+        return replace(scene, noise=noise, residual_counts=counts)
+    for (frame, background), covered in zip(_replay(start, scene), hidden, strict=True):
+        count_residuals(frame, background, covered, counts)
+    return replace(scene, bounds=variation.bounds)
+
+
+def _with_objects_found(start: Start, scene: Scene) -> Start:
+    noise = PlaceNoise(list(scene.noise.values()), scene.residual_counts, start.hidden.shape[1:])
+    region = shrunk_roi(start.sample.roi, start.sample.factor)
+    hidden = [find_objects(*pair, noise, region) for pair in _replay(start, scene)]
+    return replace(start, hidden=np.stack(hidden))
+
+
+def find_objects(
+    frame: np.ndarray, background: np.ndarray, noise: PlaceNoise, region: np.ndarray | None
+) -> np.ndarray:
+    """Where the background is hidden in a frame that stands alone."""
+    evidence = Evidence(frame, background, noise, region=region)
+    return evidence.hidden(decision.suspects(decision.probability([evidence])))
+
+
+def _replay(start: Start, scene: Scene) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each frame and its background."""
+    for pixels, coefficients in zip(start.pixels, scene.coefficients, strict=True):
+        yield to_planes(pixels, start.sample.format), compose(scene.basis, coefficients)
+
+
+def _with_detail(start: Start, scene: Scene) -> Scene:
+    sample, brightness = start.sample, scene.coefficients[:, 0]
+    if not sample.pictures:
+        return scene
+    position = np.cumsum(sample.present) - 1
+    pictures = [(position[c], one) for c, one in sample.pictures.items() if sample.present[c]]
+    sightings = [
+        (one, start.motions[n], brightness[n], start.hidden[n] == 0) for n, one in pictures
+    ]
+    if sample.empty:
+        gain, everywhere = brightness.mean() / start.gains.mean(), np.ones_like(start.hidden[0])
+        empty = sample.empty.pictures.values()
+        sightings += [(one, registration.STILL, gain, everywhere) for one in empty]
+    known, total = detail.blank(sample.format), np.full(start.hidden.shape[1:], 1e-6, np.float32)
+    for picture, motion, gain, shown in sightings:
+        weight = shown * np.float32(gain**2)
+        total += weight
+        picture = detail.registered(picture, motion, sample.factor)
+        known = detail.blended(known, picture, weight / total, float(gain), sample.factor)
+    return replace(scene, detail=known)

@@ -1,0 +1,114 @@
+"""A first look at one scene's frames: roughly its background, and what hides it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from niidmsl_cli.masks.noise import MEMORY, PlaceNoise, gaussian_counts
+from niidmsl_cli.media.resample import resize
+from niidmsl_cli.media.spread import spread
+from niidmsl_cli.scene import registration
+from niidmsl_cli.scene.learning import plate, texture
+from niidmsl_cli.scene.learning.estimation import Start, choose_probes, find_objects
+from niidmsl_cli.scene.planes import CLIPPED, largest_difference, shrunk_roi, to_grey, to_planes
+from niidmsl_cli.scene.recognition import LIGHT_RANGE, Thumbnail, compare
+from niidmsl_cli.scene.types import CameraSample
+from niidmsl_cli.scene.views import unfitted_noise
+
+# Pixels in each small frame, and in all of them, since a short sample can afford larger ones.
+SMALL_PIXELS, PIXEL_BUDGET = 24_000, 1_600_000
+# Every place is taken to be free of moving objects for this share of the time.
+QUIET_SHARE = 0.15
+
+
+def initialise(sample: CameraSample, views: Sequence[str], seed: int) -> Start:
+    pixels = sample.pixels if sample.present.all() else sample.pixels[sample.present]
+    format, (height, width) = sample.format, pixels.shape[1:3]
+    empty = _empty_scene(sample)
+    if empty is None:
+        sample = replace(sample, empty=None)
+    pixels, motions = registered_frames(pixels, sample)
+    factor = round((height * width / max(SMALL_PIXELS, PIXEL_BUDGET / len(pixels))) ** 0.5) or 1
+    size = max(width // factor, texture.LEAST_SIDE), max(height // factor, texture.LEAST_SIDE)
+    frames = np.stack([to_planes(resize(one, *size), format) for one in pixels])
+    thumbnails, region = list(map(Thumbnail, frames)), shrunk_roi(sample.roi, sample.factor)
+
+    if empty is None:
+        rough = _gains(thumbnails, thumbnails[texture.clearest(frames)], region)
+        lit = np.flatnonzero(rough.mean(axis=1) > 1 / LIGHT_RANGE)  # dark ones bring their noise
+        even = _under_one_light(frames[lit], rough[lit])
+        level = plate.find_plate(even, sample.numbers[sample.present][lit])
+        if size != (width, height):
+            level = plate.enlarge(
+                level,
+                even,
+                lambda n: to_planes(pixels[lit[n]], format) / rough[lit[n], :, None, None],
+            )
+    else:
+        level = empty
+    gains = _gains(thumbnails, Thumbnail(level), region)
+
+    def pair(index: int) -> tuple[np.ndarray, np.ndarray]:
+        return to_planes(pixels[index], format), np.minimum(
+            level * gains[index, :, None, None], 255
+        )
+
+    noise = _first_noise([np.subtract(*pair(n)) for n in spread(len(pixels), 24)])
+    hidden = np.stack([find_objects(*pair(n), noise, region) for n in range(len(pixels))])
+    probes = choose_probes(pixels, region, seed)
+    return Start(sample, views, pixels, motions, level, gains, hidden, probes)
+
+
+def _empty_scene(sample: CameraSample) -> np.ndarray | None:
+    """The planes of the empty scene, if it was given and is this scene."""
+    if not sample.empty:
+        return None
+    planes = np.median([to_planes(one, sample.format) for one in sample.empty.pixels], axis=0)
+    known, frames = Thumbnail(planes), sample.pixels[sample.present]
+    seen = (Thumbnail(to_planes(frames[n], sample.format)) for n in spread(len(frames), 8))
+    return planes if any(compare(known, one).is_gain_sure for one in seen) else None
+
+
+def registered_frames(
+    pixels: np.ndarray, sample: CameraSample
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The frames of a shaking camera brought to one position, and their motions."""
+    some = spread(len(pixels), registration.SURVEYED_FRAMES)
+    greys = [to_grey(pixels[index], sample.format) for index in some]
+    if not registration.shakes(greys):
+        return pixels, [registration.STILL] * len(pixels)
+    empty = to_grey(sample.empty.pixels[0], sample.format) if sample.empty else None
+    landmarks = registration.Landmarks(registration.steady_view(greys) if empty is None else empty)
+    found = (landmarks.motion(to_grey(one, sample.format), expected=True) for one in pixels)
+    motions = [registration.STILL if motion is None else motion for motion in found]
+    return registration.registered_clip(pixels, motions), motions
+
+
+def _gains(frames: list[Thumbnail], known: Thumbnail, region: np.ndarray | None) -> np.ndarray:
+    """(n, 3): each frame's light over the known one. A hidden scene takes its neighbours'."""
+    found = [compare(known, frame, region) for frame in frames]
+    gains = np.array([one.gain for one in found], np.float32)
+    if len(sure := np.flatnonzero([one.is_gain_sure for one in found])):
+        for channel in gains.T:
+            channel[:] = np.interp(range(len(frames)), sure, channel[sure])
+    return gains
+
+
+def _under_one_light(frames: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """What is clipped in a bright frame is taken from the dimmest ones."""
+    even = frames / gains[..., None, None]
+    dimmest = np.sort(even[gains.mean(axis=1).argsort()[:3]], axis=0)
+    return np.maximum(even, dimmest[len(dimmest) // 2], out=even, where=frames > CLIPPED)
+
+
+def _first_noise(residuals: list[np.ndarray]) -> PlaceNoise:
+    """From how much each place changes when it is quiet, which a resting object leaves alone."""
+    lag = max(len(residuals) // 8, 1)
+    steps = map(largest_difference, residuals, residuals[lag:] + residuals[:lag])
+    changes = np.stack([cv2.blur(step, (5, 5))[::2, ::2] for step in steps], axis=-1)
+    quiet = np.sort(changes)[..., int(QUIET_SHARE * len(residuals))]
+    deviation = cv2.resize(quiet, residuals[0].shape[:0:-1])
+    counts = gaussian_counts(np.stack([deviation] * 3), MEMORY / 4)
+    return PlaceNoise(list(unfitted_noise(["any"]).values()), counts, deviation.shape)

@@ -1,0 +1,185 @@
+"""A first clean picture of the scene, from small frames under one light.
+
+Each place starts from the frame that others agree with most, in colour and in texture. That can
+be an object that rested there, so ghosts are then replaced, and a tie goes to what came first.
+"""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from niidmsl_cli.jit import kernel
+from niidmsl_cli.masks.morphology import closed, dilated, eroded
+from niidmsl_cli.media.spread import spread
+from niidmsl_cli.scene import ghosts
+from niidmsl_cli.scene.learning import texture
+from niidmsl_cli.scene.learning.texture import matches
+from niidmsl_cli.scene.planes import largest_difference
+from niidmsl_cli.scene.registration import median
+
+MOST_FRAMES = 48
+# Agreeing in texture counts this many times as much as agreeing in colour, which plain objects do.
+TEXTURE_WEIGHT = 8.0
+# The least difference of two appearances, in grey levels of well-exposed footage.
+LEAST_CHANGE = 12.0
+# A ghost score this high replaces a blob. Each factor e of lost agreement costs as much again.
+GHOST = 0.08
+# What a place shows steadily for this many frames is how the footage opens.
+OPENING_FRAMES = 25
+
+
+def find_plate(frames: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """(3, h, w) from frames (n, 3, h, w) with these numbers."""
+    # Footage that never gets bright is judged as if it did.
+    exposure = np.clip(
+        np.quantile(frames[spread(len(frames), 8), :, ::3, ::3], 0.999) / 80, 0.25, 1
+    )
+    frames = frames / np.float32(exposure)
+    chosen = frames[spread(len(frames), MOST_FRAMES)]
+    noise = _noise(chosen)
+    change = max(LEAST_CHANGE, 3 * noise)
+    support = _log_support(chosen, max(1.0, 1.5 * noise))
+    plate = np.take_along_axis(chosen, support.argmax(axis=0)[None, None], axis=0)[0]
+    _replace_ghosts(plate, chosen, support, change)
+    opening = frames[: max(numbers.searchsorted(numbers[0] + OPENING_FRAMES), 3)]
+    if 2 * len(opening) < len(frames):
+        _restore_opening(plate, opening, change)
+    return _mean_near(frames, plate, max(8.0, 6 * noise)) * np.float32(exposure)
+
+
+def enlarge(
+    plate: np.ndarray, frames: np.ndarray, at_size: Callable[[int], np.ndarray]
+) -> np.ndarray:
+    """The plate at the size in which `at_size` gives each of the small frames."""
+    chosen = spread(len(frames), MOST_FRAMES // 2)
+    distances = np.stack([cv2.blur(largest_difference(frames[n], plate), (3, 3)) for n in chosen])
+    # At each place, the median of the frames that are closest to the plate.
+    closest = distances.argsort(axis=0)[: min(5, len(chosen) // 3) | 1].astype(np.uint8)
+    larger = np.stack([at_size(n) for n in chosen])
+    size = larger.shape[:1:-1]
+    picks = (cv2.resize(one, size, interpolation=cv2.INTER_NEAREST_EXACT) for one in closest)
+    level = median([np.take_along_axis(larger, one[None, None], axis=0)[0] for one in picks])
+    # Objects of a pixel or two in the small frames could not be judged there.
+    thickest = 2 * size[0] / plate.shape[2]
+    for frame in larger[spread(len(larger), 4)]:
+        differs = closed(largest_difference(frame, level) > LEAST_CHANGE)
+        blobs = ghosts.judge(differs, ghosts.edges(frame), ghosts.edges(level))
+        found = blobs.where((blobs.ghost > ghosts.SURE_GHOST) & (blobs.thickness < thickest))
+        np.copyto(level, frame, where=dilated(found, 2).view(bool))
+    return level
+
+
+def _noise(frames: np.ndarray) -> float:
+    """How far a typical patch is from the next frame's, when nothing passes."""
+    if len(frames) < 2:
+        return 0.0
+    steps = np.abs(np.diff(texture.every_other(frames), axis=0)).mean(axis=1)
+    patches = np.stack([cv2.blur(step, (5, 5))[::4, ::4] for step in steps])
+    return float(np.median(np.sort(patches, axis=0)[len(patches) // 10]))
+
+
+def _log_support(frames: np.ndarray, agreement: float) -> np.ndarray:
+    """(n, h, w): how well the other frames agree with each frame at each place."""
+    colours, gradients = texture.every_other(frames), texture.gradients(frames)
+    alike, matched = np.zeros((2, len(frames), *colours.shape[2:]), np.float32)
+    for first in range(len(frames)):
+        for second in range(first):
+            patches = cv2.blur(_distance(colours[first], colours[second], agreement), (5, 5))
+            same = matches(gradients[first], gradients[second]).reshape(patches.shape)
+            _add_agreement(patches, same, alike[first], matched[first])
+            _add_agreement(patches, same, alike[second], matched[second])
+    by_chance = 0.04 * len(frames)
+    matched = np.maximum(np.stack([cv2.blur(one, (7, 7)) for one in matched]) - by_chance, 0)
+    support = np.log(alike + TEXTURE_WEIGHT * matched + 0.1, dtype=np.float32)
+    return np.stack([cv2.resize(plane, frames.shape[:1:-1]) for plane in support])
+
+
+def _replace_ghosts(
+    plate: np.ndarray, frames: np.ndarray, support: np.ndarray, change: float
+) -> None:
+    frame_edges = [ghosts.edges(frame) for frame in frames]
+    plate_edges, plate_support = ghosts.edges(plate), support.max(axis=0)
+
+    def scores(index: int) -> np.ndarray:
+        lost = GHOST * (plate_support - support[index])
+        best = np.zeros_like(lost)
+        for blobs, doubt in _differences(
+            frames[index], plate, frame_edges[index], plate_edges, change
+        ):
+            caution = 1 + blobs.thickness / 8  # a mistake costs more in a thick blob
+            score = blobs.ghost - doubt - np.maximum(blobs.mean(lost), 0) * caution
+            best = np.maximum(best, np.append(0, score[1:]).take(blobs.labels))
+        return best
+
+    proof = np.array([np.maximum(scores(n) - GHOST, 0).sum() for n in range(len(frames))])
+    for index in np.argsort(-proof)[: np.count_nonzero(proof)]:
+        found = dilated(scores(index) > GHOST).view(bool)
+        if found.any():
+            np.copyto(plate, frames[index], where=found)
+            np.copyto(plate_support, support[index], where=found)
+            plate_edges = ghosts.edges(plate)
+
+
+def _restore_opening(plate: np.ndarray, opening: np.ndarray, change: float) -> None:
+    """What came later is the object, however long it stays, unless the outlines deny it."""
+    first = np.median(opening, axis=0)
+    steady = np.mean([largest_difference(one, first) < change for one in opening], axis=0)
+    found = _differences(first, plate, ghosts.edges(first), ghosts.edges(plate), change)
+    for blobs, _ in found[:1]:
+        is_bare = (blobs.ghost > -GHOST) & (blobs.mean(steady.astype(np.float32)) > 0.9)
+        is_bare &= ghosts.shared_texture(blobs, first, plate) < ghosts.ONLY_LIGHT
+        np.copyto(plate, first, where=dilated(blobs.where(is_bare)).view(bool))
+
+
+def _differences(
+    frame: np.ndarray,
+    plate: np.ndarray,
+    frame_edges: np.ndarray,
+    plate_edges: np.ndarray,
+    change: float,
+) -> list[tuple[ghosts.Blobs, float]]:
+    """The blobs in which a frame differs from the plate, whole and in parts, and their doubt."""
+    difference = cv2.blur(largest_difference(frame, plate), (3, 3))
+    differs = difference > np.maximum(change, 0.3 * dilated(difference))
+    if not differs.any():
+        return []
+    mask = closed(differs)
+    # Beside a true ghost the two agree. Elsewhere the outline cuts through a camouflaged object.
+    frame_edges = np.maximum(frame_edges, plate_edges * (eroded(difference, 4) > 0.3 * change))
+    whole = ghosts.judge(mask, frame_edges, plate_edges)
+    # A slow object still touches its own ghost, but one is lighter and the other darker.
+    frame_edges = np.maximum(frame_edges, 1.5 * plate_edges * eroded(mask, 2))
+    lighter = cv2.blur((frame - plate).sum(axis=0), (3, 3)) > 0
+    parts = (ghosts.judge(mask & side, frame_edges, plate_edges) for side in (lighter, ~lighter))
+    return [(whole, 0.0), *((part, GHOST) for part in parts)]
+
+
+@kernel
+def _distance(first: np.ndarray, second: np.ndarray, unit: float) -> np.ndarray:
+    result = np.empty(first.shape[1:], np.float32)
+    a, b, out = first.reshape(3, -1), second.reshape(3, -1), result.reshape(-1)
+    for i in range(len(out)):
+        total = abs(a[0, i] - b[0, i]) + abs(a[1, i] - b[1, i]) + abs(a[2, i] - b[2, i])
+        out[i] = total * np.float32(1 / (3 * unit))
+    return result
+
+
+@kernel
+def _add_agreement(
+    distances: np.ndarray, same: np.ndarray, alike: np.ndarray, matched: np.ndarray
+) -> None:
+    for y in range(len(distances)):
+        for x in range(distances.shape[1]):
+            nearness = np.float32(1) / (np.float32(1) + distances[y, x] * distances[y, x])
+            alike[y, x] += nearness * nearness
+            matched[y, x] += same[y, x]
+
+
+def _mean_near(frames: np.ndarray, plate: np.ndarray, reach: float) -> np.ndarray:
+    total, weights = plate * 1e-6, np.full(plate.shape[1:], 1e-6, np.float32)
+    for frame in frames:
+        weight = np.maximum(1 - largest_difference(frame, plate) / reach, 0)
+        total += weight * frame
+        weights += weight
+    return total / weights

@@ -1,0 +1,1 @@
+"""Trains the decision network. It needs PyTorch and the real footage; see docs/network.md."""

@@ -1,0 +1,37 @@
+"""The real footage that the weights learn from, and how it is held out for scoring."""
+
+from pathlib import Path
+
+from niidmsl_cli.masks.decision import SHIPPED_WEIGHTS
+
+# Scenes that are held out together. Those of the benchmark that are in no fold are never used.
+FOLDS = (
+    ("cdnet/highway", "sbi/Board", "sbi/CaVignal", "ucsd/birds", "wallflower/WavingTrees"),
+    ("cdnet/canoe", "cdnet/traffic", "sbi/Foliage", "ucsd/peds", "wallflower/Camouflage"),
+    (
+        "cdnet/fall",
+        "sbi/IBMtest2",
+        "sbi/Toscana",
+        "ucsd/freeway",
+        "ucsd/ocean",
+        "wallflower/MovedObject",
+    ),
+)
+# Footage whose first frames, this many, are known to show no object.
+EMPTY = {
+    "wallflower/WavingTrees": 200,
+    "wallflower/Camouflage": 200,
+    "wallflower/MovedObject": 600,
+    "multicam/sitting/cam1/background.avi": 100,
+    "multicam/sitting/cam3/background.avi": 100,
+}
+SCENES = tuple(dict.fromkeys([*(name for fold in FOLDS for name in fold), *EMPTY]))
+
+
+def held_out_weights(sequence: Path, folds: Path) -> Path:
+    """Weights that never saw this sequence. `folds` holds those of `make folds`."""
+    name = "/".join(sequence.parts[-2:])
+    fold = next((number for number, names in enumerate(FOLDS) if name in names), None)
+    if fold is not None and not (folds / f"{fold}.onnx").exists():
+        raise SystemExit(f"the shipped weights saw {name}; run `make folds` to score it")
+    return SHIPPED_WEIGHTS if fold is None else folds / f"{fold}.onnx"
