@@ -75,7 +75,7 @@ def compare(known: Thumbnail, seen: Thumbnail, region: np.ndarray | None = None)
     shares = shares[counts > FEW**2 * 2 * inside.sum()]
     proof = shown.any(axis=0) & inside
     shows_scene = len(shares) > 0 and shares.min() > FEW
-    old, new = (one.colours[:, proof if shows_scene else inside] for one in (known, seen))
+    old, new = (_at(one.colours, proof if shows_scene else inside) for one in (known, seen))
     gain = _gain(old, new)
 
     lit = np.minimum(known.colours * gain[:, None, None], 255)
@@ -115,14 +115,19 @@ def is_card(pixels: np.ndarray) -> bool:
     return bool(painted.mean() > 1 - MANY and np.array_split(painted, 5, axis=1)[2].mean() > MANY)
 
 
+def _at(colours: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """(3, n). Indexing would interleave the channels, and then sums take ten times as long."""
+    return colours.reshape(3, -1).compress(where.ravel(), axis=1)
+
+
 def _gain(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Of each channel, over the colours (3, n) whose ratio is near the median."""
     unclipped = np.maximum(old[1], new[1]) < CLIPPED
     if unclipped.mean() > FEW:
-        old, new = old[:, unclipped], new[:, unclipped]
+        old, new = _at(old, unclipped), _at(new, unclipped)
     ratios = np.log((new.sum(axis=0) + 3) / (old.sum(axis=0) + 3))
     near = np.abs(ratios - np.partition(ratios, len(ratios) // 2)[len(ratios) // 2]) < 2 * EDGE
-    return (new[:, near].mean(axis=1) + 0.1) / (old[:, near].mean(axis=1) + 0.1)
+    return (_at(new, near).mean(axis=1) + 0.1) / (_at(old, near).mean(axis=1) + 0.1)
 
 
 def _colourfulness(colours: np.ndarray) -> float:
