@@ -20,7 +20,7 @@ import numpy as np
 from benchmarks.speed_timing import OUT, SCRATCH, run_once
 
 WIDTH, HEIGHT, RATE, SECONDS = 160, 120, 25, 10
-SAMPLE_RATE = 25_600  # A whole number of AAC packets in each file.
+SAMPLE_RATE = 16_000
 PIECES = 6  # Distinct files, which repeat. An object crosses from the second into the third.
 FEW = 15
 START = datetime(2026, 3, 14, 22)

@@ -34,6 +34,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0
 CLOCK_TOLERANCE = 5.0
 # Seconds by which the time of day may fall behind the arrival of frames before it is set again.
 MOST_DRIFT = 1.0
+RTP_SCHEMES = ("rtsp", "rtp")
 # These bound the memory of an endless stream.
 LISTED_GAPS = 100
 REMEMBERED_PACKETS = 100_000
@@ -152,7 +153,9 @@ class LiveStream(Footage):
         self._decoded = chain([first], decoded, self._decode_after_breaks())
         stream, fps = self._receiver.stream, self._fps
         stated = stream.guessed_rate or stream.average_rate
-        self._is_timed = fps is None and self._receiver.is_timed and first.frame.pts is not None
+        # The first frame of an RTP session lacks a timestamp, although all the others have one.
+        has_stamps = first.frame.pts is not None or self._connection.scheme.startswith(RTP_SCHEMES)
+        self._is_timed = fps is None and self._receiver.is_timed and has_stamps
         rate = Fraction(stated) if self._is_timed and stated else self._given_or_assumed_rate(fps)
         if self.spool and not self._is_timed:
             self.spool.fps = float(rate)

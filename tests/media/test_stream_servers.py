@@ -7,6 +7,7 @@ import pytest
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media import open_stream
+from niidmsl_cli.media.stream import LiveStream
 from tests.media import clips
 from tests.media.servers import MediaServer, Reply, self_signed, web_camera
 
@@ -50,6 +51,20 @@ def test_rtsp_gives_the_cameras_frames(live):
     assert np.diff([frame.time for frame in frames]) == pytest.approx(0.04)
     assert not stream.damaged
     assert "401" in refusal(server.url("rtsp").replace("hunter2", "hunter3"))
+
+
+def test_rtsp_is_timed_wherever_it_is_joined(live, monkeypatch):
+    decode = LiveStream._decode
+
+    def without_first_stamp(stream, packet, has_begun):
+        frames = decode(stream, packet, has_begun)
+        if frames and not has_begun:  # as when the session starts with a keyframe
+            frames[0].pts = None
+        return frames
+
+    monkeypatch.setattr(LiveStream, "_decode", without_first_stamp)
+    with open_stream(live[0].url("rtsp"), timeout=20) as stream:
+        assert stream.warnings == []
 
 
 def test_an_rtsp_server_that_restarts_is_joined_again(tmp_path, certificate):
