@@ -17,8 +17,8 @@ from training.folds import FOLDS, SCENES
 from training.footage import OBJECT, UNKNOWN, real_clips
 from training.network import Network, to_onnx
 
-INVENTED_CLIPS = 900
-STEPS, BATCH = 20_000, 16
+INVENTED_CLIPS = 800
+STEPS, BATCH = 16_000, 16
 LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.02
 # Making an example takes longer than learning from it, so each is used about twice.
 FRESH, POOL = 8, 1500

@@ -9,7 +9,7 @@ from training.crops import Crop, cut
 from training.footage import OBJECT, Clip
 from training.objects import add_objects, cutouts
 from training.scenery import invented_clip
-from training.troubles import TROUBLES
+from training.troubles import TROUBLES, gust
 
 
 class Examples:
@@ -25,6 +25,9 @@ class Examples:
         is_as_filmed = views == 1 and random.random() < 0.45
         crops = [self._crop(is_as_filmed, is_empty=views > 1) for _ in range(views)]
         if not is_as_filmed:
+            for crop in crops:
+                if random.random() < 0.25 and not crop.labels.any():
+                    gust(random, crop)
             add_objects(random, crops, self._cutouts)
         for crop in crops:
             for trouble, chance in TROUBLES:

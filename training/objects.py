@@ -99,7 +99,7 @@ def paste(random: Generator, crop: Crop, body: Figure, is_faint: bool) -> None:
             colours = np.broadcast_to(ground * random.uniform(0.3, 0.8), colours.shape)
     grain = min(noise, crop.noise.deviation.min() * 1.5) * (len(crop.frames) == 2)
     # A small object needs more contrast to be told from noise, and nobody could tell one with less.
-    needed = (1.2 * noise + 2.5 + 0.02 * ground.mean()) * (1 + 10 / body.opacity.sum() ** 0.5)
+    needed = (1.7 * noise + 2.5 + 0.02 * ground.mean()) * (1 + 10 / body.opacity.sum() ** 0.5)
     for index, (frame, place) in enumerate(zip(crop.frames, body.places, strict=True)):
         there, shown = overlap(*place, height, width)
         skin = colours[shown] + grain * white_noise(random, *colours[shown].shape)

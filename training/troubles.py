@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from training.crops import SIDE, Crop, scale_noise
+from training.crops import SIDE, Crop, overlap, scale_noise
 from training.patterns import between, blurred, field
 
 
@@ -84,6 +84,37 @@ def codec(random: Generator, crop: Crop) -> None:
     crop.frames = np.split(both.astype(np.float32), 2)
 
 
+def codec_wake(random: Generator, crop: Crop) -> None:
+    """What a video codec leaves where something has passed, until its next keyframe."""
+    top, left = random.integers(-24, SIDE, 2)
+    where, _ = overlap(top, left, *random.integers(8, 72, 2))
+    strength = _contrast(crop.background, 2.5) * between(random, 0.2, 1.2) + between(random, 0.5, 3)
+    grain = field(random, SIDE, SIDE, between(random, 1, 2.5))
+    tints = field(random, SIDE, SIDE, between(random, 1.5, 4), 3)
+    errors = np.minimum(strength, 9) * (random.random() * grain + random.random() * tints)
+    for frame in crop.frames:
+        frame[where] += errors[where]
+
+
+def gust(random: Generator, crop: Crop) -> None:
+    """Whatever is as rough as foliage sways, by more than the fit has seen. It comes first."""
+    foliage = np.clip(_contrast(crop.background, 6) / 4 - 1, 0, 1)
+    reach = foliage * between(random, 0.7, 4) * np.clip(field(random, SIDE, SIDE, 50) + 0.7, 0, 1)
+    grid = np.indices((SIDE, SIDE), np.float32)[::-1].transpose(1, 2, 0)
+    scale, steadiness = between(random, 6, 30), random.uniform(0.3, 1)
+    lean = field(random, SIDE, SIDE, scale, 2)
+    for frame in crop.frames:
+        sway = steadiness * lean + (1 - steadiness) * field(random, SIDE, SIDE, scale, 2)
+        places = (grid + reach * sway).astype(np.float32)
+        frame[:] = cv2.remap(frame, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+
+
+def _contrast(image: np.ndarray, reach: float) -> np.ndarray:
+    """(h, w, 1): the mean distance of green from its surroundings."""
+    green = np.ascontiguousarray(image[..., 1])
+    return blurred(np.abs(green - blurred(green, 1.5)), reach)[..., None]
+
+
 def dusk(random: Generator, crop: Crop) -> None:
     gain = between(random, 0.1, 0.7)
     crop.frames = [np.rint(np.clip(frame, 0, 255) * gain) for frame in crop.frames]
@@ -109,6 +140,7 @@ TROUBLES = (
     (exposure_error, 0.35),
     (jitter, 0.15),
     (refocus, 0.05),
-    (codec, 0.3),
+    (codec_wake, 0.2),
+    (codec, 0.25),
     (dusk, 0.15),
 )
