@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from niidmsl_cli.masks import decision
+from niidmsl_cli.masks.flicker import FlickerFilter
 from niidmsl_cli.media import Format, Frame
-from niidmsl_cli.scene import registration
+from niidmsl_cli.scene import detail, registration
+from niidmsl_cli.scene.backdrop import Backdrop
 from niidmsl_cli.scene.engine.background import Background, Observation
 from niidmsl_cli.scene.engine.camera import Camera
-from niidmsl_cli.scene.engine.opening import open_scene
 from niidmsl_cli.scene.engine.result import FrameResult
 from niidmsl_cli.scene.engine.selection import Selection
 from niidmsl_cli.scene.fitted import SceneLibrary
+from niidmsl_cli.scene.planes import to_image, to_planes
 from niidmsl_cli.scene.types import Stretch
 from niidmsl_cli.scene.views import view_names
 from niidmsl_cli.settings import Settings
@@ -35,6 +37,7 @@ class SceneSeparator:
         self._foreseen_scenes = set(self._selection.library)
         size = -(-model.height // model.factor), -(-model.width // model.factor)
         self._mask = self._nothing = np.zeros(size, np.uint8)
+        self._flicker = FlickerFilter()
         self._latest: FrameResult | None = None  # that showed a scene
 
     @property
@@ -67,8 +70,7 @@ class SceneSeparator:
         scene, timeline = self._selection.current, self._selection.timeline
         if seen is None or scene is None:
             timeline.add(frame.number, None)
-            card = open_scene(frame, self._camera)
-            return self._result(card, card.observe(frame, registration.STILL), None, self._nothing)
+            return self._card_result(frame)
         if scene.is_warming_up:
             timeline.add_undecided(frame.number)
             self._mask = probability = self._nothing
@@ -77,7 +79,8 @@ class SceneSeparator:
             self._selection.drop_cards()
             timeline.add(frame.number, self._number(scene))
             probability = self._nothing if probability is None else probability
-            self._mask = scene.add_specks(decision.mask_of(probability), seen)
+            found = scene.add_specks(decision.mask_of(probability), seen)
+            self._mask = self._flicker.steady(found, seen.evidence)
             if self._camera.region is not None:
                 self._mask = self._mask & self._camera.region
             result = self._latest = self._result(scene, seen, scene.number, probability, self._mask)
@@ -101,6 +104,19 @@ class SceneSeparator:
         if scene.number is None:
             scene.number = max((one.scene or 0 for one in self.stretches), default=0) + 1
         return scene.number
+
+    def _card_result(self, frame: Frame) -> FrameResult:
+        """A card is its own background."""
+        format, factor, latest = (
+            self._camera.format,
+            self._camera.factor,
+            self._selection.library[0],
+        )
+        image = to_image(to_planes(frame.pixels(factor), format))
+        backdrop = Backdrop(image, detail.blank(format) if factor > 1 else (), 1, factor, format)
+        mask, empty = np.zeros((format.height, format.width), np.uint8), self._nothing
+        noise = latest.scene.noise, latest.noise
+        return FrameResult(frame, mask, empty, None, *noise, empty, backdrop, registration.STILL)
 
     def _result(
         self,
