@@ -16,6 +16,7 @@ from niidmsl_cli.scene import ghosts
 from niidmsl_cli.scene.learning import texture
 from niidmsl_cli.scene.learning.texture import matches
 from niidmsl_cli.scene.planes import largest_difference
+from niidmsl_cli.scene.recognition import MANY
 from niidmsl_cli.scene.registration import median
 
 MOST_FRAMES = 48
@@ -25,8 +26,8 @@ TEXTURE_WEIGHT = 8.0
 LEAST_CHANGE = 12.0
 # A ghost score this high replaces a blob. Each factor e of lost agreement costs as much again.
 GHOST = 0.08
-# What a place shows steadily for this many frames is how the footage opens.
-OPENING_FRAMES = 25
+# The footage is followed through up to this many periods, of at least this many frames.
+PERIODS, PERIOD_FRAMES = 8, 25
 
 
 def find_plate(frames: np.ndarray, numbers: np.ndarray) -> np.ndarray:
@@ -42,9 +43,10 @@ def find_plate(frames: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     support = _log_support(chosen, max(1.0, 1.5 * noise))
     plate = np.take_along_axis(chosen, support.argmax(axis=0)[None, None], axis=0)[0]
     _replace_ghosts(plate, chosen, support, change)
-    opening = frames[: max(numbers.searchsorted(numbers[0] + OPENING_FRAMES), 3)]
-    if 2 * len(opening) < len(frames):
-        _restore_opening(plate, opening, change)
+    opening = max(int(numbers.searchsorted(numbers[0] + PERIOD_FRAMES)), 3)
+    if 2 * opening < len(frames):
+        periods = np.array_split(frames, min(len(frames) // opening, PERIODS))
+        _follow_time(plate, [frames[:opening], *periods], change)
     return _mean_near(frames, plate, max(8.0, 6 * noise)) * np.float32(exposure)
 
 
@@ -121,15 +123,19 @@ def _replace_ghosts(
             plate_edges = ghosts.edges(plate)
 
 
-def _restore_opening(plate: np.ndarray, opening: np.ndarray, change: float) -> None:
+def _follow_time(plate: np.ndarray, periods: list[np.ndarray], change: float) -> None:
     """What came later is the object, however long it stays, unless the outlines deny it."""
-    first = np.median(opening, axis=0)
-    steady = np.mean([largest_difference(one, first) < change for one in opening], axis=0)
-    found = _differences(first, plate, ghosts.edges(first), ghosts.edges(plate), change)
-    for blobs, _ in found[:1]:
-        is_bare = (blobs.ghost > -GHOST) & (blobs.mean(steady.astype(np.float32)) > 0.9)
-        is_bare &= ghosts.shared_texture(blobs, first, plate) < ghosts.ONLY_LIGHT
-        np.copyto(plate, first, where=dilated(blobs.where(is_bare)).view(bool))
+    shown = np.zeros(plate.shape[1:], np.float32)  # where the plate has been seen so far
+    for period in periods:
+        frames = period[spread(len(period), 9)]
+        usual = median(list(frames))
+        steady = np.mean([largest_difference(one, usual) < change for one in frames], 0, np.float32)
+        for blobs, _ in _differences(usual, plate, *map(ghosts.edges, (usual, plate)), change)[:1]:
+            needed = np.where(blobs.mean(shown) < 0.5, -GHOST, ghosts.SURE_GHOST)
+            is_bare = blobs.ghost > needed + np.maximum(1 - MANY - blobs.mean(steady), 0)
+            is_bare &= ghosts.shared_texture(blobs, usual, plate) < ghosts.ONLY_LIGHT
+            np.copyto(plate, usual, where=dilated(blobs.where(is_bare)).view(bool))
+        shown[largest_difference(usual, plate) < change] = 1
 
 
 def _differences(
