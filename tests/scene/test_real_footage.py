@@ -3,10 +3,15 @@
 import json
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
 from niidmsl_cli import subtract_background
 from niidmsl_cli.cli.main import run
+from niidmsl_cli.media import open_source
+from niidmsl_cli.scoring import Counts, open_truth
+from tests.scene.synthetic import colour_bars
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="needs the real footage")
@@ -49,3 +54,39 @@ def test_a_reported_trouble_leaves_exactly_the_two_visits(name, online):
 
 def test_leaves_and_water_give_no_event():
     assert separated("clips/lake.mp4", keep_masks=False).events == []
+
+
+def frames_of(name, first, count):
+    with open_source(DATA / name) as source:
+        return np.stack([frame.pixels() for frame in source.read(range(first, first + count))])
+
+
+@pytest.mark.parametrize("online", [False, True], ids=["file", "online"])
+def test_a_stretch_that_is_spliced_in_costs_the_other_frames_nothing(online):
+    frames, numbers = frames_of("cdnet/office", 520, 160), np.arange(521, 681)
+    size = frames.shape[2], frames.shape[1]
+    inserts = {
+        "bars": [colour_bars(size).astype(np.uint8)] * 50,
+        "cut": [cv2.resize(one, size) for one in frames_of("sbi/Foliage", 0, 50)],
+        "infrared": (frames[50:100, ..., :1] * 0.7).astype(np.uint8).repeat(3, axis=3),
+    }
+
+    def f_measure(insert):
+        footage = np.stack([*frames[:100], *insert, *frames[100:]])
+        masks = subtract_background(footage, online=online).cameras[0].masks
+        masks = np.delete(masks, np.s_[100 : 100 + len(insert)], axis=0)
+        with open_truth(DATA / "cdnet/office", numbers, *size) as truth:
+            pairs = [(masks[n - 521], *truth.labels(n)) for n in truth.numbers.tolist()]
+        return sum((Counts.of(*pair) for pair in pairs), Counts()).f_measure
+
+    whole = f_measure([])
+    losses = {name: whole - f_measure(insert) for name, insert in inserts.items()}
+    assert whole > 0.9
+    assert max(losses.values()) < 0.02, losses
+
+
+def test_men_who_stand_for_most_of_a_clip_are_marked_and_leave_no_ghosts():
+    masks = separated("multicam/campus4/campus4-c2.mp4", start="20s", end="45s").masks
+    legs = np.s_[135:165, 194:201]  # where the man in the light shirt comes to stand
+    assert masks[300:500, *legs].mean() > 0.9 * 255
+    assert masks[:10, *legs].mean() < 0.1 * 255

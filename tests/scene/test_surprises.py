@@ -1,10 +1,13 @@
 """What the sample never showed, and footage at the edges of the usual, judged by planted truth."""
 
+import warnings
+
 import numpy as np
 import pytest
 
 from niidmsl_cli import subtract_background
-from tests.scene.synthetic import DARK, Clip, crossing, route, separate
+from niidmsl_cli.scene import load_model
+from tests.scene.synthetic import DARK, Clip, crossing, route, scenery, separate
 from tests.scene.test_scenes import (
     GOOD_F,
     SPOT,
@@ -108,3 +111,23 @@ def test_objects_are_found_by_day_and_between_the_lamps_at_night(tmp_path):
     lamps[20:110, 10:60], lamps[:50, 100:] = 0.8, 0.55
     clip.frames[55:] *= lamps * np.array((1, 0.85, 0.5), np.float32)
     assert_only_objects_found(separate(tmp_path, clip.film(noise=1.5)), clip)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_series_of_pictures_gives_masks_and_a_model_that_opens(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    shape = (*rng.choice([1, 3, 17, 48], 2), rng.choice([1, 3]))
+    pictures = [np.zeros(shape), np.full(shape, 255), rng.uniform(0, 255, shape)]
+    pictures += [np.resize(scenery(seed=seed)[: shape[0], : shape[1]], shape), pictures[2] / 60]
+    stretches = [[pictures[rng.integers(5)]] * rng.choice([1, 4, 30]) for _ in range(6)]
+    frames = np.concatenate(stretches)
+    frames = (frames + rng.choice([0, 2]) * rng.normal(size=frames.shape)).clip(0, 255)
+    with warnings.catch_warnings(action="error", category=RuntimeWarning):
+        options = {"out": tmp_path / "out", "write": "default,model", "online": bool(seed % 2)}
+        result = subtract_background(frames.astype(np.uint8), keep_masks=True, **options)
+    assert result.cameras[0].masks.shape == frames.shape[:3]
+    spans = [
+        (one["first_frame"], one["last_frame"]) for one in result.report["cameras"][0]["scenes"]
+    ]
+    assert [n for first, last in spans for n in range(first, last + 1)] == list(range(len(frames)))
+    assert load_model(tmp_path / "out").cameras[0].scenes
