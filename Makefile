@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 TRAINING := .venv/.training
 
-.PHONY: setup demo test lint samples picture cli-docs wheel-check wheel-newest wheel-floors train folds accuracy ablation paper bench-solver bench bench-recording bench-live
+.PHONY: setup demo test lint samples picture cli-docs wheel-check wheel-newest wheel-floors train folds accuracy ablation views paper bench-solver bench bench-recording bench-live
 
 setup: $(READY)
 
@@ -65,6 +65,9 @@ accuracy: $(READY)
 
 ablation: $(READY)
 	$(BIN)/python -m benchmarks.ablation $(ARGS)
+
+views: $(READY)
+	$(BIN)/python -m benchmarks.views $(ARGS)
 
 paper: $(READY)
 	$(BIN)/python -m benchmarks.paper --data ../shared/data $(ARGS)

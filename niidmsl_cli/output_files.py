@@ -30,5 +30,6 @@ OUTPUT_FILES = {
     "overlay": Output(("overlay.mp4",)),
     "boxes": Output(("boxes.csv",)),
     "tracks": Output(("tracks.csv", "tracks.png")),
+    "stacks": Output(("background.tif", "difference.tif", "labels.tif")),
     "clips": Output(("clips/event_[0-9]*.mp4",)),
 }

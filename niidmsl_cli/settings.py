@@ -37,6 +37,13 @@ def _outputs(value: Any) -> tuple[str, ...]:
     return tuple(output for output in OUTPUTS if output in chosen)
 
 
+def _plane(value: Any) -> int | str:
+    try:
+        return "max" if value == "max" else values.whole(1)(value)
+    except ValueError:
+        raise ValueError("expected a plane's number, from 1, or max") from None
+
+
 def _setting(default: Any, parse: Callable[[Any], Any]) -> Any:
     return field(default=default, metadata={"parse": parse})
 
@@ -56,6 +63,7 @@ class Settings:
     step: int = _setting(1, values.whole(1))
     first_frame: int = _setting(0, values.whole(0))
     scale: float | None = _setting(None, values.optional(values.number(0.01, 1)))
+    plane: int | str | None = _setting(None, values.optional(_plane))
     timeout: float = _setting(10.0, values.positive_seconds)
     reconnect: float | None = _setting(None, values.optional(values.seconds))
     tls_verify: bool = _setting(True, values.flag)
@@ -71,6 +79,7 @@ class Settings:
     sensitivity: float = _setting(1.0, values.number(0.01, 100))
     absorb_after: float | None = _setting(None, values.optional(values.positive_seconds))
     online: bool = _setting(False, values.flag)
+    aligned: bool = _setting(False, values.flag)
     paper: bool = _setting(False, values.flag)
     noise: str = _setting("hdp", values.choice(NOISE_KINDS))
     iterations: int | None = _setting(None, values.optional(values.whole(1, 100_000)))
@@ -94,6 +103,8 @@ class Settings:
             raise UsageError("--paper learns from the footage alone; leave out --background")
         if self.paper and self.online:
             raise UsageError("--paper fits all the frames at once; leave out --online")
+        if self.paper and self.aligned:
+            raise UsageError("--paper decides each camera's mask alone; leave out --aligned")
         start, end = cast(Any, (self.start, self.end))
         # Times of day may cross midnight, so only the footage can tell about those.
         is_comparable = type(start) is type(end) and type(start) in (int, timedelta)

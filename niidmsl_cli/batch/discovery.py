@@ -35,6 +35,24 @@ def discover(source: Path, settings: Settings) -> list[Entry]:
     return entries
 
 
+def discover_truths(data_set: Path) -> dict[PurePosixPath, Path]:
+    """The truth of each video below a folder, under its job's name. The footage may be absent."""
+    top = Path(os.path.normpath(data_set.absolute()))
+    found = {place: truth for place, _, truth in _search(top, frozenset()) if truth}
+    for place, subfolders, _ in os.walk(top):
+        folder = Path(place)
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        if folder in found or is_truth_folder(folder) or folder in found.values():
+            subfolders.clear()
+        elif _has_numbered_truth(folder):
+            found[folder] = folder
+    return {
+        PurePosixPath(top.name or "root", *place.relative_to(top).parts): truth
+        for place, truth in sorted(found.items())
+        if top in place.parents
+    }
+
+
 def truth_beside(footage: Path) -> Path | None:
     """The truth of one video or sequence folder, if it lies where `discover` would find it."""
     try:

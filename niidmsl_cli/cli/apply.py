@@ -25,7 +25,7 @@ from niidmsl_cli.cli.video import follow_option, separate, truth_option
 @click.argument("inputs", metavar="INPUT...", type=FOOTAGE, nargs=-1, required=True)
 @output_options
 @truth_option
-@setting_options("write", *SELECTION, *STREAM, *MASKS, *EVENTS, "threads")
+@setting_options("write", "aligned", *SELECTION, *STREAM, *MASKS, *EVENTS, "threads")
 @follow_option
 @console_options
 def command(model: Path, inputs: tuple[str, ...], **options: Any) -> ExitCode:

@@ -7,7 +7,7 @@ import click
 
 from niidmsl_cli import values
 from niidmsl_cli.batch.stalls import STALL_TIMEOUT
-from niidmsl_cli.cli.console import ExitCode, console, print_json, printable
+from niidmsl_cli.cli.console import ExitCode, console
 from niidmsl_cli.cli.options import (
     PATH,
     VIDEO,
@@ -16,6 +16,7 @@ from niidmsl_cli.cli.options import (
     output_options,
     setting_options,
 )
+from niidmsl_cli.cli.summary import show_summary
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.pipeline.job import default_out
 from niidmsl_cli.settings import MAX_THREADS
@@ -81,28 +82,4 @@ def command(
             export_cdnet=export_cdnet,
             progress=progress,
         )
-    if as_json:
-        print_json(summary)
-    elif not quiet:
-        _print_summary(summary, out)
-    counts = summary["counts"]
-    if counts["failed"] == len(summary["jobs"]):
-        return ExitCode.FAILED
-    return ExitCode.PARTIAL if counts["failed"] or counts["partial"] else ExitCode.DONE
-
-
-def _print_summary(summary: dict[str, Any], out: Path) -> None:
-    counts = summary["counts"]
-    line = (
-        f"Jobs: {counts['done']} done, {counts['partial']} done in part, {counts['failed']} failed"
-    )
-    click.echo(line + (f"; {counts['skipped']} from an earlier run" if counts["skipped"] else ""))
-    means = [(printable(name), means) for name, means in summary["categories"].items()]
-    if len(means) > 1:
-        means.append(("Mean of videos", summary["mean_of_videos"]))
-        means.append(("Mean of categories", summary["mean_of_categories"]))
-    width = max((len(name) for name, _ in means), default=0)
-    for name, scores in means:
-        if scores["f_measure"] is not None:
-            click.echo(f"  {name:<{width}}  F {scores['f_measure']:.3f}")
-    click.echo(printable(f"Summary: {out / 'summary.html'}"))
+    return show_summary(summary, out, as_json, quiet)

@@ -50,7 +50,7 @@ class _PerCameraCommand(click.Command):
 )
 @output_options
 @truth_option
-@setting_options("background", "offset", *VIDEO, *STREAM)
+@setting_options("aligned", "background", "offset", *VIDEO, *STREAM)
 @follow_option
 @console_options
 def command(cameras: tuple[str, ...], **options: Any) -> ExitCode:
@@ -62,5 +62,6 @@ def command(cameras: tuple[str, ...], **options: Any) -> ExitCode:
     \b
       niidmsl bgsub --views cam1.mp4 cam2.mp4 cam3.mp4 --rank 3
       niidmsl bgsub --views left.mp4 right.mp4 --offset 0 2.5s
+      niidmsl bgsub --views colour.avi thermal.avi --aligned
     """
     return separate([[camera] for camera in cameras], options, views="cameras")

@@ -7,6 +7,8 @@ import click
 
 from niidmsl_cli.cli.console import ExitCode, console, print_json
 from niidmsl_cli.cli.options import PATH, PATH_OR_TEXT, console_options
+from niidmsl_cli.cli.summary import show_summary
+from niidmsl_cli.errors import UsageError
 from niidmsl_cli.settings import parse_settings
 
 _METRIC_LABELS = {
@@ -22,7 +24,7 @@ _METRIC_LABELS = {
 
 @click.command("eval")
 @click.argument("masks", type=PATH)
-@click.option("--truth", type=PATH, metavar="PATH", required=True, help="The ground truth.")
+@click.option("--truth", type=PATH, metavar="PATH", required=True, help="Ground truth or data set.")
 @click.option("--first-frame", metavar="N", help="Number of a mask or truth video's first frame.")
 @click.option("--step", metavar="N", help="The mask video holds every Nth frame.")
 @click.option("--scale", metavar="F", help="The masks are this fraction of the truth's size.")
@@ -32,10 +34,14 @@ _METRIC_LABELS = {
     metavar="FILE|X,Y,WIDTH,HEIGHT",
     help="Score only a mask image, JSON polygons or a rectangle.",
 )
+@click.option("-o", "--out", type=PATH, metavar="DIR", help="Write a data set's summaries here.")
+@click.option("--overwrite", is_flag=True, help="Replace earlier summaries in that folder.")
 @console_options
 def command(
     masks: Path,
     truth: Path,
+    out: Path | None,
+    overwrite: bool,
     as_json: bool,
     quiet: bool,
     verbose: bool,
@@ -43,12 +49,24 @@ def command(
 ) -> ExitCode:
     """Score any tool's masks against ground truth.
 
-    MASKS is a folder of numbered images, or a lossless video such as masks.mkv.
+    MASKS is a folder of numbered images, or a lossless video such as masks.mkv. If --truth is a
+    data set, MASKS holds those of each video under its name, and the summary is that of `batch`.
+
+    \b
+      niidmsl eval masks.mkv --truth highway
+      niidmsl eval results --truth dataset -o scores
     """
     chosen = parse_settings({name: value for name, value in options.items() if value is not None})
     (roi,) = chosen.pop("roi", [None])
+    from niidmsl_cli.batch.evaluation import evaluate_data_set, pair_data_set
     from niidmsl_cli.scoring import evaluate
 
+    if pairings := pair_data_set(masks, truth):
+        with console(quiet, verbose) as progress:
+            summary = evaluate_data_set(pairings, chosen | {"roi": roi}, out, overwrite, progress)
+        return show_summary(summary, out, as_json, quiet=False)
+    if out:
+        raise UsageError("--out takes a data set's summaries; for one video, use --json")
     with console(quiet, verbose) as progress:
         scorer = evaluate(masks, truth, roi=roi, progress=progress, **chosen)
     scores = scorer.scores()

@@ -43,7 +43,7 @@ PATH_OR_TEXT = _GivenPath(readable=False)
 # Kept as text, because a Path would spoil a URL.
 FOOTAGE = _GivenPath(readable=False, allow_dash=True)
 
-SELECTION = ("start", "end", "step", "first_frame", "fps", "start_clock", "scale", "roi")
+SELECTION = ("start", "end", "step", "first_frame", "fps", "start_clock", "scale", "plane", "roi")
 STREAM = ("timeout", "reconnect", "tls_verify")
 SOLVER = ("rank", "noise", "iterations", "seed")
 LEARNING = (*SOLVER, "fit_frames", "online", "paper")
@@ -78,6 +78,8 @@ _HELP = {
         "F|auto",
         "Work and write at this fraction of the size; auto is 1, or a model's own.",
     ),
+    "plane": ("N|max", "Of a stack with depth: the plane to use, from 1, or the brightest values."),
+    "aligned": ("", "The cameras see the same pixels; their evidence makes one mask for all."),
     "roi": (
         "FILE|X,Y,WIDTH,HEIGHT",
         "Region of interest: a mask image, JSON polygons or a rectangle. Once, or once per camera.",

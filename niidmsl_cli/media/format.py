@@ -1,6 +1,6 @@
 """What a source's frames look like, and conversion between RGB and their YUV planes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 
@@ -54,6 +54,14 @@ class Format:
     transfer: int = UNSPECIFIED
     levels: tuple[float, float] = EIGHT_BIT  # The input values shown as black and white.
     scale: float = 1.0  # Delivered pixels per pixel of the input.
+    pixel_size: tuple[float, float] | None = None  # Micrometres across and down, if known.
+    # Channels that are separate sensors, by name. This format is then that of their composite.
+    views: dict[str, "Format"] = field(default_factory=dict, hash=False)
+
+    @property
+    def sensors(self) -> list["Format"]:
+        """The format of each of a frame's `sensors`."""
+        return list(self.views.values()) or [self]
 
     @property
     def black(self) -> int:
@@ -88,6 +96,10 @@ class Format:
         if pixels.dtype == np.uint8 and self.levels == EIGHT_BIT:
             return pixels
         return rescale(pixels, self.display_gain, -self.levels[0] * self.display_gain, cv2.CV_8U)
+
+    def values(self, shown: np.ndarray) -> np.ndarray:
+        """The inverse of `display`, for float32 and without rounding."""
+        return shown / np.float32(self.display_gain) + np.float32(self.levels[0])
 
     def picture(self, rgb: np.ndarray) -> Picture:
         """Planes of a uint8 image (h, w, 1 or 3) of any size."""

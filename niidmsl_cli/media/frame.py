@@ -1,6 +1,7 @@
 """One frame, stored as it was decoded and converted only as far as its user asks."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -15,6 +16,10 @@ GREY_CHROMA_TOLERANCE = 1
 
 class Raster(ABC):
     """Decoded samples at full depth."""
+
+    @property
+    def sensors(self) -> Sequence["Raster"]:
+        return (self,)
 
     @property
     @abstractmethod
@@ -150,6 +155,13 @@ class Frame:
         self._format = format
         self._pixels: dict[int, np.ndarray] = {}
         self._picture: Picture | None = None
+        pairs = zip(raster.sensors, format.views.values(), strict=False)
+        self._channels = [Frame(number, time, *pair) for pair in pairs]
+
+    @property
+    def sensors(self) -> list["Frame"]:
+        """A grey frame for each channel that is a sensor of its own; otherwise just this frame."""
+        return self._channels or [self]
 
     def pixels(self, factor: int = 1) -> np.ndarray:
         """RGB or grey (ceil(H / factor), ceil(W / factor), channels), averaged, at full depth."""

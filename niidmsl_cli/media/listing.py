@@ -30,6 +30,8 @@ TRUTH_WORDS = frozenset(
 )
 DIGITS = re.compile(r"[0-9]+")
 DECIMAL = re.compile(r"[0-9]+(?:\.[0-9]+)?")
+CHANNEL_TAG = re.compile(r"(?<![a-z])(?:c|ch|chan|channel|w)[ _-]?([0-9]+)", re.IGNORECASE)
+PLANE_TAG = re.compile(r"(?<![a-z])z[ _-]?([0-9]+)", re.IGNORECASE)
 LARGEST_NUMBER = 2**62
 
 
@@ -148,6 +150,36 @@ def image_groups(folder: Path) -> list[list[str]]:
         if "/" in pattern:
             groups[pattern].append(name)
     return sorted(groups.values(), key=lambda names: (is_truth_name(names[0]), -len(names)))
+
+
+def split_channels(groups: list[list[str]]) -> dict[str, list[str]]:
+    """The images of each channel, such as `c0` of `t000_c0.tif`; nothing if there is only one."""
+    names = [name for group in groups if not is_truth_name(group[0]) for name in group]
+    channels = _split(names, CHANNEL_TAG)
+    return channels if sum(map(len, channels.values())) >= len(groups[0] if groups else ()) else {}
+
+
+def split_planes(names: list[str]) -> list[list[str]]:
+    """The images of each plane in depth, such as `z01` of `t000_z01.tif`."""
+    return list(_split(names, PLANE_TAG).values()) or [names]
+
+
+def by_tag(names: Sequence[str], tag: re.Pattern[str]) -> dict[str, list[str]]:
+    """The names that have a tag, under its last occurrence in them, in the order of its numbers."""
+    found = defaultdict(list)
+    for name in names:
+        for match in list(tag.finditer(name.rpartition(".")[0]))[-1:]:
+            found[int(match[1]), match[0].lower()].append(name)
+    return {text: found[number, text] for number, text in sorted(found)}
+
+
+def _split(names: list[str], tag: re.Pattern[str]) -> dict[str, list[str]]:
+    """A tag is an axis if the names' other numbers count frames, and repeat as it changes."""
+    parts = by_tag(names, tag)
+    counters = [{tuple(DIGITS.findall(tag.sub("", n))) for n in part} for part in parts.values()]
+    if len(parts) > 1 and len(set.intersection(*counters)) > 1:
+        return parts
+    return {}
 
 
 def are_frames(folder: Path, groups: list[list[str]]) -> bool:

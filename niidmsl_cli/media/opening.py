@@ -14,6 +14,7 @@ import numpy as np
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media import listing
 from niidmsl_cli.media.dates import read_name
+from niidmsl_cli.media.hyperstack import Plane
 from niidmsl_cli.media.images import ArraySource, ImageFolder
 from niidmsl_cli.media.source import Source
 
@@ -29,12 +30,13 @@ def open_source(
     scale: float = 1.0,
     threads: int = 1,
     start_clock: datetime | None = None,
+    plane: Plane = None,
 ) -> Source:
     """Open a video, a TIFF stack, an array of frames, a recording's files, or a folder of any.
 
     `fps` replaces the footage's own timing. `first_frame` numbers frames that have no number in
     their name. `threads` is how many a video decoder may use. `start_clock` is when the first
-    frame was taken.
+    frame was taken. `plane` chooses within images that have depth.
     """
     source: Source
     if isinstance(footage, np.ndarray):
@@ -47,12 +49,11 @@ def open_source(
             raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from error
         if not paths:
             groups = listing.image_groups(Path(place))
-            source = ImageFolder(name, Path(place), groups, fps, first_frame, scale)
-        elif len(paths) == 1 and paths[0].suffix.lower() in listing.TIFF_SUFFIXES:
+            source = ImageFolder(name, Path(place), groups, fps, first_frame, scale, plane)
+        elif paths[0].suffix.lower() in listing.TIFF_SUFFIXES:
             from niidmsl_cli.media.stack import TiffStack
 
-            listing.check_file(paths[0])
-            source = TiffStack(name, paths[0], fps, first_frame, scale)
+            source = TiffStack(name, place, paths, fps, first_frame, scale, plane)
         else:
             from niidmsl_cli.media.recording import Recording
 
@@ -121,13 +122,24 @@ def _files_of(given: Sequence[Path]) -> tuple[str, list[Path]]:
         paths = list(given)
     if len(paths) == 1:
         return str(paths[0]), paths
+    if _are_channel_stacks(paths):
+        return label, paths
     for path in paths:
         if path.suffix.lower() in listing.IMAGE_SUFFIXES or path.is_dir():
             raise InputError(
                 f"{path}: only videos are joined into a recording; name one TIFF stack or one "
-                "folder of images, or use `niidmsl batch`"
+                "folder of images, stacks of numbered channels (a_c1.tif, a_c2.tif), "
+                "or use `niidmsl batch`"
             )
     return label, paths
+
+
+def _are_channel_stacks(paths: Sequence[Path]) -> bool:
+    """Whether they are stacks whose names have the same numbers, but for a channel's."""
+    names = [path.name for path in paths]
+    others = {tuple(listing.DIGITS.findall(listing.CHANNEL_TAG.sub("", name))) for name in names}
+    is_each_tagged = len(listing.by_tag(names, listing.CHANNEL_TAG)) == len(paths)
+    return len(others) == 1 and is_each_tagged and all(map(listing.is_stack, paths))
 
 
 def _clips_in(sequence: Path) -> list[Path]:

@@ -1,7 +1,7 @@
 """What all stored footage has in common, whatever holds it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
@@ -30,6 +30,7 @@ class Footage:
         self.name = name  # For the camera's output folder.
         self.label = label  # For messages: the path as given, or a URL without its secrets.
         self.damaged = False
+        self.is_timed = True  # False if its rate is only assumed.
         self.clock = Clock()
         self._warnings: dict[str, str] = {}
         self._stored_size = (0, 0)
@@ -58,13 +59,25 @@ class Footage:
     def _given_or_assumed_rate(self, fps: float | None) -> Fraction:
         if fps is not None:
             return Fraction(fps).limit_denominator(100_000) or Fraction(1, 100_000)
+        self.is_timed = False
         self._warn("rate", f"no timestamps; assumed {DEFAULT_RATE} frames/s (set it with --fps)")
         return DEFAULT_RATE
 
     def _scaled(self, stored: Format, scale: float) -> Format:
         self._stored_size = stored.width, stored.height
         width, height = scaled_size(self.label, stored.width, stored.height, scale)
-        return replace(stored, width=width, height=height, scale=scale)
+        size = stored.pixel_size
+        size = size and (size[0] * (stored.width / width), size[1] * (stored.height / height))
+        return replace(stored, width=width, height=height, scale=scale, pixel_size=size)
+
+    def _set_channels(self, names: Sequence[str], probes: Iterable[Raster]) -> None:
+        """Make each channel a view with levels of its own."""
+        grey, views = replace(self.format, channels=1), {}
+        by_channel = zip(*(raster.sensors for raster in probes), strict=True)
+        for name, planes in zip(names, by_channel, strict=True):
+            images = (plane.pixels(grey, 1) for plane in planes)
+            views[name] = replace(grey, levels=find_levels(images)) if planes[0].is_deep else grey
+        self.format = replace(self.format, channels=3, views=views)
 
     def _set_levels(self, first: Raster, probes: Iterable[Raster]) -> None:
         if not first.is_deep:

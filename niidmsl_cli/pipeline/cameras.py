@@ -198,6 +198,7 @@ def _open(given: Input, settings: Settings, index: int, decoders: int) -> Footag
         first_frame=first_frame,
         scale=scale,
         threads=decoders,
+        plane=settings.plane,
         start_clock=start_clock,
     )
 

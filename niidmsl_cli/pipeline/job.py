@@ -69,6 +69,8 @@ class Job:
         streams = [given for given in self.inputs if isinstance(given, str)]
         if streams and settings.paper:
             raise UsageError("--paper fits all the frames at once, which a live stream cannot give")
+        if settings.aligned and count > 1 and streams:
+            raise UsageError("--aligned takes stored footage; record the streams first")
         if streams and self.truths:
             raise UsageError("--truth cannot score a live stream; use `niidmsl eval` on its masks")
         if streams.count("-") > 1:

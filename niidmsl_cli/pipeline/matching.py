@@ -6,10 +6,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from niidmsl_cli.errors import InputError
+from niidmsl_cli.errors import InputError, UsageError
+from niidmsl_cli.media.channels import with_levels
 from niidmsl_cli.media.format import EIGHT_BIT
 from niidmsl_cli.media.spread import spread
 from niidmsl_cli.pipeline.cameras import Camera
+from niidmsl_cli.scene import can_fuse
+from niidmsl_cli.scene.channels import ChannelModels
 from niidmsl_cli.scene.types import CameraModel, Model
 
 LIKENESS_PROBES = 5
@@ -27,6 +30,8 @@ def match_model(saved: Model, cameras: Sequence[Camera]) -> list[CameraModel]:
     chosen = _choose([model.name for model in saved.cameras], cameras)
     for camera, index in zip(cameras, chosen, strict=True):
         _match_format(camera, saved.cameras[index], saved.levels[index])
+        if camera.settings.aligned and not can_fuse(saved.cameras[index]):
+            raise UsageError("a --paper model decides each mask alone; leave out --aligned")
         if not camera.is_live:
             _check_likeness(camera, saved.cameras[index])
     return [saved.cameras[index] for index in chosen]
@@ -49,20 +54,22 @@ def _match_format(camera: Camera, model: CameraModel, levels: tuple[float, float
     found = camera.footage.format
     if camera.is_live:  # a stream cannot be looked through to see that it is grey
         found = replace(found, channels=min(found.channels, model.channels))
-    wanted = _describe(model.width, model.height, model.channels, levels)
-    given = _describe(found.width, found.height, found.channels, found.levels)
+    each = model.levels if isinstance(model, ChannelModels) else [levels]
+    wanted = _describe(model.width, model.height, model.channels, each)
+    given = _describe(found.width, found.height, found.channels, [v.levels for v in found.sensors])
     if given != wanted:
         scaled = f" after scaling by {found.scale:g}" if found.scale != 1 else ""
         raise InputError(
             f"{camera.footage.label}: does not match the model, which is for {wanted} frames; "
             f"these are {given}{scaled}. Learn a model from this camera with --write model"
         )
-    camera.footage.format = replace(found, levels=levels)
+    camera.footage.format = with_levels(found, each)
 
 
-def _describe(width: int, height: int, channels: int, levels: tuple[float, float]) -> str:
-    depth = "8-bit" if levels == EIGHT_BIT else "high-bit-depth"
-    return f"{width}x{height} {depth} {'grey' if channels == 1 else 'colour'}"
+def _describe(width: int, height: int, channels: int, levels: list[tuple[float, float]]) -> str:
+    depths = dict.fromkeys("8-bit" if one == EIGHT_BIT else "high-bit-depth" for one in levels)
+    kind = f"{len(levels)}-channel" if levels[1:] else "grey" if channels == 1 else "colour"
+    return f"{width}x{height} {' and '.join(depths)} {kind}"
 
 
 def _check_likeness(camera: Camera, model: CameraModel) -> None:

@@ -13,6 +13,7 @@ from niidmsl_cli.media.format import NO_COLOUR
 from niidmsl_cli.media.resample import shrink
 from niidmsl_cli.output_files import OUTPUT_FILES
 from niidmsl_cli.pipeline.cameras import Camera
+from niidmsl_cli.pipeline.stacks import StackFiles
 from niidmsl_cli.scene.types import Separation
 
 Result = TypeVar("Result", contravariant=True)
@@ -61,6 +62,7 @@ def object_sinks(
     openers: Openers[events.Observation] = {
         "boxes": report.BoxWriter,
         "tracks": lambda path: report.TrackWriter(path, picture, camera.format, still),
+        "stacks": lambda path: StackFiles(folder, camera),
         "clips": lambda path: events.event_clips(path, camera.footage, log, camera.settings),
     }
     return _open(openers, camera, folder)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from niidmsl_cli import scene
+from niidmsl_cli.pipeline.aligned import check_aligned
 from niidmsl_cli.pipeline.cameras import Camera, open_cameras
 from niidmsl_cli.pipeline.interrupts import interrupts_held
 from niidmsl_cli.pipeline.job import (
@@ -49,7 +50,10 @@ def run_job(
         with diary.timed("open"):
             saved = scene.load_model(job.model) if job.model else None
             settings = replace(settings, scale=settings.scale or (saved.scale if saved else 1))
+            settings = replace(settings, aligned=settings.aligned and len(job.inputs) > 1)
             cameras = open_cameras(job, settings, resources)
+            if settings.aligned:
+                check_aligned(cameras)
             folder = OutputFolder(
                 job.out or default_out(cameras[0].name),
                 overwrite=job.overwrite,

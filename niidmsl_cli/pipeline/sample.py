@@ -12,7 +12,9 @@ import numpy as np
 
 from niidmsl_cli import media, scene
 from niidmsl_cli.errors import InputError, UsageError
-from niidmsl_cli.media import ABSENT, Format, Picture, Source
+from niidmsl_cli.media import ABSENT, Format, Frame, Picture, Source
+from niidmsl_cli.media.channels import with_levels
+from niidmsl_cli.media.format import EIGHT_BIT
 from niidmsl_cli.media.listing import is_still
 from niidmsl_cli.media.spread import spread
 from niidmsl_cli.pipeline.cameras import Camera
@@ -35,7 +37,7 @@ def read_samples(
     """Read on other threads while `meanwhile` runs on this one."""
     formats = [camera.format for camera in cameras]
     factors = [scene.working_factor(format, settings) for format in formats]
-    clocks = [_opening(camera) for camera in cameras]
+    clocks = [opening_clock(camera) for camera in cameras]
     instants = media.align_cameras(clocks, sum(map(len, clocks))).shape[1]
     positions = media.align_cameras(clocks, scene.sample_size(settings, instants))
     _check_memory(positions.shape[1], formats, factors)
@@ -84,10 +86,10 @@ def past_only_model(camera: Camera) -> CameraModel:
 
 def foreseen_time(camera: Camera) -> float:
     """How far into its footage a camera's sample reaches."""
-    return float(camera.source.times[camera.selected[len(_opening(camera)) - 1]])
+    return float(camera.source.times[camera.selected[len(opening_clock(camera)) - 1]])
 
 
-def _opening(camera: Camera) -> np.ndarray:
+def opening_clock(camera: Camera) -> np.ndarray:
     """The clock of the frames to learn from: as long a time as an object may rest unabsorbed.
 
     Whatever is there for longer is background, and later footage is learnt as it comes.
@@ -100,8 +102,9 @@ def _opening(camera: Camera) -> np.ndarray:
 
 def _check_memory(columns: int, formats: Sequence[Format], factors: Sequence[int]) -> None:
     values = sum(
-        format.width * format.height * format.channels / factor**2
+        sensor.width * sensor.height * sensor.channels / factor**2
         for format, factor in zip(formats, factors, strict=True)
+        for sensor in format.sensors
     )
     require_memory(
         columns * values * BYTES_PER_VALUE,
@@ -113,16 +116,20 @@ def _check_memory(columns: int, formats: Sequence[Format], factors: Sequence[int
 def _empty_reader(path: Path, camera: Camera) -> "_Reader":
     wanted = camera.footage.format
     footage = media.read_image(path)[None] if is_still(path) else path
-    source = media.open_source(footage, scale=wanted.scale)
+    source = media.open_source(footage, scale=wanted.scale, plane=camera.settings.plane)
     found = source.format
     if (found.width, found.height) != (wanted.width, wanted.height):
         raise InputError(
             f"{path}: the empty scene is {found.width}x{found.height} but {camera.name} is "
             f"{wanted.width}x{wanted.height}; give --background footage of the same camera"
         )
-    if (found.levels == media.format.EIGHT_BIT) != (wanted.levels == media.format.EIGHT_BIT):
+    if len(found.views) != len(wanted.views):
+        raise InputError(f"{path}: the empty scene must have the channels of {camera.name}")
+    pairs = zip(found.sensors, wanted.sensors, strict=True)
+    if any((one.levels == EIGHT_BIT) != (other.levels == EIGHT_BIT) for one, other in pairs):
         raise InputError(f"{path}: the empty scene must have the bit depth of {camera.name}")
-    source.format = replace(found, channels=wanted.channels, levels=wanted.levels)
+    levels = [sensor.levels for sensor in wanted.sensors]
+    source.format = with_levels(replace(found, channels=wanted.channels), levels)
     factor = scene.working_factor(camera.format, camera.settings)
     return _Reader(source, spread(len(source.numbers), EMPTY_SCENE_FRAMES), factor)
 
@@ -146,10 +153,11 @@ class _Reader:
         self.present = np.zeros(len(indices), bool)
         self._indices = indices
         self._factor = factor
-        self._pixels: np.ndarray = np.empty(0)  # its type is known from the first frame
+        sensors = source.format.sensors
+        self._pixels: list[np.ndarray] = [np.empty(0)] * len(sensors)  # typed by the first frame
         self._allocating = threading.Lock()
-        self._pictures: dict[int, Picture] = {}
-        picture_bytes = 1.5 * source.format.width * source.format.height
+        self._pictures: list[dict[int, Picture]] = [{} for _ in sensors]
+        picture_bytes = 1.5 * source.format.width * source.format.height * len(sensors)
         count = min(MOST_PICTURES, int(MOST_PICTURE_BYTES / picture_bytes)) if factor > 1 else 0
         self._pictured = set(self.columns[spread(len(self.columns), count)].tolist())
 
@@ -160,22 +168,28 @@ class _Reader:
             for frame in frames:
                 if stop.is_set():
                     return
-                column, pixels = column_of[frame.number], frame.pixels(self._factor)
-                with self._allocating:
-                    if not self._pixels.size:
-                        self._pixels = np.zeros((len(self.present), *pixels.shape), pixels.dtype)
-                self._pixels[column] = pixels
+                column = column_of[frame.number]
+                for index, sensor in enumerate(frame.sensors):
+                    self._keep(index, column, sensor)
                 self.present[column] = True
-                if column in self._pictured:
-                    picture = frame.picture()
-                    planes = (picture.y, picture.u, picture.v)
-                    self._pictures[column] = Picture(*(plane.copy() for plane in planes))
+
+    def _keep(self, sensor: int, column: int, frame: Frame) -> None:
+        pixels = frame.pixels(self._factor)
+        with self._allocating:
+            if not self._pixels[sensor].size:
+                self._pixels[sensor] = np.zeros((len(self.present), *pixels.shape), pixels.dtype)
+        self._pixels[sensor][column] = pixels
+        if column in self._pictured:
+            picture = frame.picture()
+            planes = (picture.y, picture.u, picture.v)
+            self._pictures[sensor][column] = Picture(*(plane.copy() for plane in planes))
 
     def drop_blank_frames(self) -> int:
         """One camera's lost signal must not pull the coefficients that all of them share."""
         from niidmsl_cli.scene.recognition import is_card
 
-        blank = np.array([is_card(self.source.format.display(one)) for one in self._pixels])
+        sensors = zip(self.source.format.sensors, self._pixels, strict=True)
+        blank = np.all([[is_card(f.display(one)) for one in frames] for f, frames in sensors], 0)
         count = np.count_nonzero(blank & self.present)
         if 2 * count >= np.count_nonzero(self.present):  # that is what this camera shows
             return 0
@@ -188,19 +202,24 @@ class _Reader:
         everywhere = np.arange(len(keep))
         indices = np.interp(everywhere, self.columns, self._indices[self.columns]).astype(np.int64)
         new_column = np.cumsum(keep) - 1
-        return CameraSample(
-            name,
-            self.source.format,
-            self._factor,
-            self.source.numbers[indices[keep]],
-            self._pixels if keep.all() else self._pixels[keep],
-            self.present[keep],
-            {
-                int(new_column[column]): self._pictures[column]
-                for column in sorted(self._pictures)
-                if self.present[column]
-            },
-        )
+        format = self.source.format
+        views = [
+            CameraSample(
+                name,
+                sensor,
+                self._factor,
+                self.source.numbers[indices[keep]],
+                pixels if keep.all() else pixels[keep],
+                self.present[keep],
+                {int(new_column[n]): pictures[n] for n in sorted(pictures) if self.present[n]},
+            )
+            for sensor, pixels, pictures in zip(
+                format.sensors, self._pixels, self._pictures, strict=True
+            )
+        ]
+        if not format.views:
+            return views[0]
+        return replace(views[0], format=format, pixels=np.empty(0), pictures={}, views=views)
 
 
 def _read_all(

@@ -5,6 +5,7 @@ import math
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
+from copy import deepcopy
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -14,11 +15,14 @@ from niidmsl_cli.errors import InputError
 from niidmsl_cli.events import EventLog, Observation, warm_up
 from niidmsl_cli.media import Frame
 from niidmsl_cli.output_files import OUTPUT_FILES
+from niidmsl_cli.pipeline.aligned import Instant, instants, sampled
 from niidmsl_cli.pipeline.cameras import Camera
 from niidmsl_cli.pipeline.lanes import Lane, run_lanes
 from niidmsl_cli.pipeline.outputs import Sink, mask_sinks, object_sinks
 from niidmsl_cli.pipeline.sample import foreseen_time
 from niidmsl_cli.progress import Progress
+from niidmsl_cli.scene.engine.consensus import MEMORY, Consensus
+from niidmsl_cli.scene.engine.fusion import AlignedSeparator
 from niidmsl_cli.scene.types import CameraModel, Separation, Separator
 from niidmsl_cli.scoring import Scorer
 
@@ -27,6 +31,8 @@ from niidmsl_cli.scoring import Scorer
 BATCH_PIXELS, MOST_BATCH_FRAMES = 1_000_000, 32
 # Cameras run side by side, because one alone may not keep every thread busy. Memory sets a limit.
 CAMERAS_PER_THREAD, PIXELS_PER_THREAD = 2, 4_200_000
+
+_Results = dict[int, Separation]  # of an instant, by camera
 
 logger = logging.getLogger(__name__)
 
@@ -39,11 +45,12 @@ class CameraRun:
     ) -> None:
         self.camera = camera
         self.model = model
+        self.has_read_ahead = has_read_ahead
         self.sinks: dict[str, Sink[Separation]] = {}
         self.object_sinks: dict[str, Sink[Observation]] = {}
         self.events = EventLog(camera.format, camera.settings, model.factor, camera.footage)
         self._foreseen = foreseen_time(camera) if has_read_ahead else -math.inf
-        self.separator = self._new_separator()
+        self.separator = self.new_separator()
         self._still = cache(self.separator.still)  # asked for only after the last frame
         self._folder = folder / camera.name
         self._highlights = self._activity = None
@@ -66,19 +73,26 @@ class CameraRun:
     def lanes(self, stop: threading.Event, resources: ExitStack) -> list[Lane]:
         """Open the outputs and lay out the work. It ends early, but in order, on `stop`."""
         decoded = Lane("decode", resources.enter_context(closing(self._batches(stop))))
-        separated = decoded.then("separate", self._separate)
+        self.follow(decoded.then("separate", self._separate), resources)
+        if self._only_scored:
+            # A separator of their own, so that these frames cannot change the other masks.
+            spare = self.new_separator()
+            unselected = decoded.then("separate", partial(_separate_all, spare))
+            unselected.then("score", self.score_unselected)
+        return decoded.chain()
+
+    def follow(self, separated: Lane, resources: ExitStack) -> None:
+        """Open the outputs, and hand them the separations of this lane."""
         observed = separated.then("events", self._observe, self.events.close)
         _attach(separated, self.sinks, mask_sinks(self.camera, self._folder), resources)
         files = object_sinks(self.camera, self._folder, self.events, self._still)
         _attach(observed, self.object_sinks, files, resources)
         if self._scorer:
             separated.then("score", self._score)
-        if self._only_scored:
-            # A separator of their own, so that these frames cannot change the other masks.
-            spare = self._new_separator()
-            unselected = decoded.then("separate", partial(_separate_all, spare))
-            unselected.then("score", self._score_unselected)
-        return decoded.chain()
+
+    def is_selected(self, frame: Frame) -> bool:
+        """The other frames are read only to be scored."""
+        return frame.number not in self._only_scored
 
     def finish(self) -> None:
         if not (self.events.frames or self.camera.is_live):
@@ -109,16 +123,14 @@ class CameraRun:
             scenes=self.separator.stretches,
         )
 
-    def _new_separator(self) -> Separator:
+    def new_separator(self) -> Separator:
         camera = self.camera
         return scene.open_separator(
             self.model, camera.format, camera.settings, camera.roi, self._foreseen
         )
 
     def _batches(self, stop: threading.Event) -> Generator[list[Frame], None, None]:
-        format = self.camera.format
-        size = min(BATCH_PIXELS // (format.width * format.height), MOST_BATCH_FRAMES)
-        size = 1 if self.camera.is_live else max(size, 1)
+        size = 1 if self.camera.is_live else _batch_size([self])
         with closing(self.camera.frames()) as frames:
             while not stop.is_set() and (batch := list(islice(frames, size))):
                 for frame in batch:
@@ -127,14 +139,12 @@ class CameraRun:
                 yield batch
 
     def _separate(self, frames: Sequence[Frame]) -> list[Separation]:
-        selected = [frame for frame in frames if frame.number not in self._only_scored]
-        if selected:
-            if self._first_number is None:
-                self._first_number = selected[0].number
-            self._last_number = selected[-1].number
-        return _separate_all(self.separator, selected)
+        return _separate_all(self.separator, list(filter(self.is_selected, frames)))
 
     def _observe(self, separations: Sequence[Separation]) -> list[Observation]:
+        if self._first_number is None:
+            self._first_number = separations[0].frame.number
+        self._last_number = separations[-1].frame.number
         return [self.events.add(separation) for separation in separations]
 
     def _score(self, separations: Sequence[Separation]) -> None:
@@ -149,8 +159,8 @@ class CameraRun:
                     if self._highlights:
                         self._highlights.add_scored(separation, counts)
 
-    def _score_unselected(self, separations: Sequence[Separation]) -> None:
-        self._score([one for one in separations if one.frame.number in self._only_scored])
+    def score_unselected(self, separations: Sequence[Separation]) -> None:
+        self._score([one for one in separations if not self.is_selected(one.frame)])
 
 
 def stream_cameras(
@@ -170,7 +180,8 @@ def stream_cameras(
         warm_up()
     largest = max(run.model.width * run.model.height for run in runs)
     per_thread = min(PIXELS_PER_THREAD / largest, CAMERAS_PER_THREAD)
-    at_once = len(runs) if live else max(int(threads * per_thread), 1)
+    is_one_group = live or runs[0].camera.settings.aligned
+    at_once = len(runs) if is_one_group else max(int(threads * per_thread), 1)
     for first in range(0, len(runs), at_once):
         # A live camera's thread spends its time waiting.
         _run_together(runs[first : first + at_once], threads + len(live), tick, stop)
@@ -180,12 +191,63 @@ def _run_together(
     runs: Sequence[CameraRun], threads: int, tick: Callable[[], None], stop: threading.Event
 ) -> None:
     with ExitStack() as resources:
-        chains = [run.lanes(stop, resources) for run in runs]
-        run_lanes([lane for chain in chains for lane in chain], threads, tick)
-    for run, chain in zip(runs, chains, strict=True):
+        if runs[0].camera.settings.aligned:
+            chains = {"aligned cameras": _aligned_lanes(runs, tick, resources)}
+        else:
+            chains = {run.camera.name: run.lanes(stop, resources) for run in runs}
+        run_lanes([lane for chain in chains.values() for lane in chain], threads, tick)
+    for run in runs:
         run.finish()
+    for name, chain in chains.items():
         spent = ", ".join(f"{lane.name} {lane.seconds:.2f} s" for lane in chain)
-        logger.debug("%s, processor time: %s", run.camera.name, spent)
+        logger.debug("%s, processor time: %s", name, spent)
+
+
+def _aligned_lanes(
+    runs: Sequence[CameraRun], tick: Callable[[], None], resources: ExitStack
+) -> list[Lane]:
+    """The cameras are read and separated in step, and then each has its own outputs."""
+    frames = resources.enter_context(closing(instants([run.camera for run in runs])))
+    size = _batch_size(runs)
+    decoded = Lane("decode", iter(lambda: list(islice(frames, size)), []))
+
+    def separate(separator: AlignedSeparator, batch: Sequence[Instant]) -> list[_Results]:
+        return [separator.separate(instant) for instant in batch if instant]
+
+    def select(batch: Sequence[Instant]) -> list[Instant]:
+        return [{n: f for n, f in one.items() if runs[n].is_selected(f)} for one in batch]
+
+    def pick(index: int, batch: Sequence[_Results]) -> list[Separation]:
+        return [results[index] for results in batch if index in results]
+
+    consensus = _first_consensus(runs, tick)
+    separator = AlignedSeparator([run.separator for run in runs], consensus)
+    separated = decoded.then("separate", lambda batch: separate(separator, select(batch)))
+    for index, run in enumerate(runs):
+        run.follow(separated.then("pick", partial(pick, index)), resources)
+    if any(len(run.camera.only_scored) for run in runs):
+        spare = AlignedSeparator([run.new_separator() for run in runs], deepcopy(consensus))
+        unselected = decoded.then("separate", partial(separate, spare))
+        for index, run in enumerate(runs):
+            unselected.then("pick", partial(pick, index)).then("score", run.score_unselected)
+    return decoded.chain()
+
+
+def _first_consensus(runs: Sequence[CameraRun], tick: Callable[[], None]) -> Consensus:
+    """Footage that is read ahead shows beforehand how far the cameras confirm each other."""
+    consensus = Consensus(runs[0].camera.settings.sensitivity)
+    if runs[0].has_read_ahead:
+        trial = AlignedSeparator([run.new_separator() for run in runs], consensus)
+        with closing(instants(sampled([run.camera for run in runs], MEMORY))) as sample:
+            for instant in sample:
+                trial.separate(instant)
+                tick()
+    return consensus
+
+
+def _batch_size(runs: Sequence[CameraRun]) -> int:
+    pixels = sum(one.width * one.height for run in runs for one in run.camera.format.sensors)
+    return max(min(BATCH_PIXELS // pixels, MOST_BATCH_FRAMES), 1)
 
 
 def _separate_all(separator: Separator, frames: Sequence[Frame]) -> list[Separation]:

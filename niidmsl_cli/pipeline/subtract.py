@@ -1,6 +1,5 @@
 """`subtract_background`: the video commands for Python programs."""
 
-import math
 import os
 import tempfile
 from collections.abc import Callable, Sequence
@@ -18,6 +17,7 @@ from niidmsl_cli.events import Event, Observation, Phase
 from niidmsl_cli.pipeline.job import Input, Job
 from niidmsl_cli.pipeline.memory import require_memory
 from niidmsl_cli.pipeline.run import run_job
+from niidmsl_cli.pipeline.stacks import Measurement
 from niidmsl_cli.pipeline.streaming import CameraRun
 from niidmsl_cli.progress import Progress, silent
 from niidmsl_cli.report.tables import BOX_COLUMNS, box_rows
@@ -27,6 +27,8 @@ from niidmsl_cli.settings import Settings
 
 PathLike = str | os.PathLike[str]
 OnEvent = Callable[[str, Phase, Event], None]
+OnFrame = Callable[[str, Measurement], None]
+_STACKS = {"background": np.float32, "difference": np.float32, "labels": np.uint32}
 _IMAGES: dict[str, Callable[[Separation], np.ndarray]] = {
     "masks": lambda separation: separation.mask,
     "probability": lambda separation: separation.probability(),
@@ -49,6 +51,9 @@ class CameraResult:
     boxes: np.ndarray | None  # records with the columns of boxes.csv, if masks were kept
     probability: np.ndarray | None  # (n, height, width) uint8, above 127 in the masks
     components: np.ndarray | None  # (n, h, w, channels) uint8 at working size, from 1
+    backgrounds: np.ndarray | None  # (n, channels, height, width) float32 in the input's units
+    differences: np.ndarray | None  # the same: the frames less their backgrounds
+    labels: np.ndarray | None  # (n, height, width) uint32 track numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,19 +72,23 @@ def subtract_background(
     keep_masks: bool | None = None,
     keep_probability: bool = False,
     keep_components: bool = False,
+    keep_stacks: bool = False,
     progress: Progress | None = None,
     on_event: OnEvent | None = None,
+    on_frame: OnFrame | None = None,
     **settings: Any,
 ) -> Subtraction:
     """Separate background from foreground in one camera's footage, or in a list of cameras.
 
-    Footage is a path, or an array (frames, height, width) or (frames, height, width, RGB).
+    Footage is a path, or an array (frames, height, width) or (frames, height, width, channels).
     Within the list of cameras, a list of paths is one camera's recording.
     With `out`, the files of the command line are written there. Masks are returned if
     `keep_masks`, which by default they are only without `out`. `model` is a saved model to apply
     instead of learning one. `settings` are named and spelt like the options: `rank=3`,
     `start="12.5s"`, `write=["masks", "model"]`. `on_event(camera, "start" or "end", event)` is
-    called as events happen. Anything that the user can put right raises NiidmslError.
+    called as events happen, and `on_frame(camera, measurement)` with each frame's background,
+    difference and labels, which `keep_stacks` returns all at once.
+    Anything that the user can put right raises NiidmslError.
     """
     settings = {name: value for name, value in settings.items() if value is not None}
     several = isinstance(footage, list | tuple)
@@ -90,6 +99,7 @@ def subtract_background(
     chosen = base.updated(settings if out else {**settings, "write": "none"})
     keeps_masks = out is None if keep_masks is None else keep_masks
     kept = {"masks": keeps_masks, "probability": keep_probability, "components": keep_components}
+    kept |= dict.fromkeys(_STACKS, keep_stacks)
     if any(kept.values()) and any(isinstance(given, str) for given in inputs):
         raise UsageError("a live stream's masks cannot be kept in memory; pass out")
 
@@ -97,6 +107,8 @@ def subtract_background(
 
     def watch(run: CameraRun) -> None:
         collectors.append(_Collector(run, [name for name in kept if kept[name]]))
+        if on_frame:
+            run.object_sinks["on_frame"] = _Listener(partial(on_frame, run.camera.name))
         if on_event:
             run.events.listeners.append(partial(on_event, run.camera.name))
 
@@ -139,6 +151,17 @@ def _as_path(argument: str, given: Any) -> Path:
         raise UsageError(f"{argument}: {error}") from None
 
 
+class _Listener:
+    def __init__(self, listen: Callable[[Measurement], None]) -> None:
+        self._listen = listen
+
+    def add(self, observation: Observation) -> None:
+        self._listen(Measurement.of(observation))
+
+    def close(self) -> None:
+        pass
+
+
 class _Collector:
     """A sink that keeps one camera's results in memory."""
 
@@ -148,19 +171,24 @@ class _Collector:
         self._times: list[float] = []
         self._boxes = [np.empty(0, BOX_RECORD)]
         count, format, factor = len(run.camera.selected), run.camera.format, run.model.factor
-        coarse = -(-format.height // factor), -(-format.width // factor), format.channels
-        shapes = {n: coarse if n == "components" else (format.height, format.width) for n in kept}
-        needed = count * sum(map(math.prod, shapes.values()))
+        size, channels = (format.height, format.width), len(format.views) or format.channels
+        shapes = dict.fromkeys(("background", "difference"), (channels, *size))
+        shapes["components"] = -(-format.height // factor), -(-format.width // factor), channels
+        types = {n: np.dtype((_STACKS.get(n, np.uint8), shapes.get(n, size))) for n in kept}
         require_memory(
-            needed, f"keeping {count:,} masks", "pass out to write them to files instead"
+            count * sum(one.itemsize for one in types.values()),
+            f"keeping {count:,} {'frames' if 'labels' in kept else 'masks'}",
+            "pass out to write them to files instead",
         )
-        self._images = {name: np.empty((count, *shape), np.uint8) for name, shape in shapes.items()}
+        self._images = {name: np.empty(count, one) for name, one in types.items()}
         run.object_sinks["memory"] = self
 
     def add(self, observation: Observation) -> None:
         separation = observation.separation
+        measured = Measurement.of(observation) if "labels" in self._images else None
         for name, stack in self._images.items():
-            stack[len(self._numbers)] = _IMAGES[name](separation)
+            image = getattr(measured, name) if name in _STACKS else _IMAGES[name](separation)
+            stack[len(self._numbers)] = image
         if "masks" in self._images:
             rows = [(*row[:-1], row[-1] or 0) for row in box_rows(observation)]
             self._boxes.append(np.array(rows, BOX_RECORD))
@@ -185,4 +213,5 @@ class _Collector:
             np.concatenate(self._boxes) if "masks" in images else None,
             images.get("probability"),
             images.get("components"),
+            *map(images.get, _STACKS),
         )

@@ -13,6 +13,8 @@ from niidmsl_cli.media.handed import HandedFrames
 from niidmsl_cli.pipeline.cameras import new_camera
 from niidmsl_cli.pipeline.matching import match_model
 from niidmsl_cli.pipeline.sample import past_only_model
+from niidmsl_cli.pipeline.stacks import decomposed
+from niidmsl_cli.scene.channels import sensors_of
 from niidmsl_cli.scene.components import component_numbers
 from niidmsl_cli.scene.types import Model, Separation, Separator
 from niidmsl_cli.settings import Settings, parse_settings
@@ -60,10 +62,23 @@ class Subtractor:
         """The latest frame's: uint8, with the frames' channels. None before the first."""
         if not (self._running and self._latest):
             return None
+        if len(sensors := sensors_of(self._latest)) > 1:
+            return np.dstack([one.background_image()[:, :, 0] for one in sensors])
         image = self._latest.background_image()
         if self._running[0].format.channels == 1:
             return image[:, :, 0].copy()
         return cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if self._bgr else image.copy()
+
+    @property
+    def difference(self) -> np.ndarray | None:
+        """The latest frame less its background, in its own units and layout: signed float32."""
+        if self._latest is None:
+            return None
+        planes = decomposed(self._latest)[1]
+        is_reversed = self._bgr and len(sensors_of(self._latest)) == 1
+        return (
+            planes[0] if len(planes) == 1 else np.dstack(list(planes[:: -1 if is_reversed else 1]))
+        )
 
     @property
     def probability(self) -> np.ndarray | None:

@@ -12,6 +12,7 @@ import numpy as np
 from niidmsl_cli.media import Format, VideoWriter, write_image
 from niidmsl_cli.report.peaks import Peaks
 from niidmsl_cli.report.text import significant
+from niidmsl_cli.scene.channels import sensors_of
 from niidmsl_cli.scene.components import responsibilities, view_channels
 from niidmsl_cli.scene.types import Separation
 
@@ -43,10 +44,17 @@ class Component:
 
 def split(separation: Separation, format: Format) -> Iterator[tuple[Component, np.ndarray]]:
     """For each component, a grey map (h, w) of the residual for which it is responsible."""
+    for sensor, its_format in zip(sensors_of(separation), format.sensors, strict=True):
+        yield from _split(sensor, its_format, is_named=len(separation.noise) > 1)
+
+
+def _split(
+    separation: Separation, format: Format, is_named: bool
+) -> Iterator[tuple[Component, np.ndarray]]:
     difference, channels = separation.difference(), view_channels(separation)
     for view, chances in responsibilities(separation, difference).items():
         mixture, sizes = separation.noise[view], np.abs(difference[channels[view]])
-        prefix = f"{view}_" if len(channels) > 1 else ""
+        prefix = f"{view}_" if is_named else ""
         for index, variance in enumerate(input_units(mixture, format).variances):
             weight, shared = float(mixture.weights[index]), int(mixture.shared[index])
             stem = f"{prefix}component{index + 1}"

@@ -10,6 +10,7 @@ from niidmsl_cli.media import Format
 from niidmsl_cli.report.components import Component, split
 from niidmsl_cli.report.peaks import Peaks
 from niidmsl_cli.report.pictures import jpeg_url, png_url, reduced
+from niidmsl_cli.scene.channels import sensors_of
 from niidmsl_cli.scene.components import view_channels
 from niidmsl_cli.scene.types import Separation
 from niidmsl_cli.scoring import Counts, Truth, paint_errors
@@ -131,12 +132,15 @@ class Highlights:
         )
 
     def _histogram(self, separation: Separation) -> list[np.ndarray]:
-        difference = np.nan_to_num(_thinned(separation.difference()))
-        bins = (difference.clip(-255, 255) + 255.5).astype(np.intp)
-        return [
-            np.bincount(bins[channels].ravel(), minlength=len(RESIDUAL_LEVELS))
-            for channels in view_channels(separation).values()
-        ]
+        counts = []
+        for sensor in sensors_of(separation):
+            difference = np.nan_to_num(_thinned(sensor.difference()))
+            bins = (difference.clip(-255, 255) + 255.5).astype(np.intp)
+            counts += [
+                np.bincount(bins[channels].ravel(), minlength=len(RESIDUAL_LEVELS))
+                for channels in view_channels(sensor).values()
+            ]
+        return counts
 
     def _pixels(self, separation: Separation) -> np.ndarray:
         return self.format.display(separation.frame.pixels(self._factor))

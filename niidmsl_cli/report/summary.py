@@ -14,6 +14,7 @@ from niidmsl_cli.report.components import input_units
 from niidmsl_cli.report.highlights import Highlights
 from niidmsl_cli.report.tables import EVENT_COLUMNS, event_record
 from niidmsl_cli.report.text import plain, write_csv, write_json
+from niidmsl_cli.scene.channels import sensor_models
 from niidmsl_cli.scene.types import Model, Stretch
 from niidmsl_cli.scoring import Scorer
 
@@ -34,9 +35,10 @@ class ModelReport:
     def of_model(cls, model: Model, formats: Sequence[Format]) -> "ModelReport":
         """Of each camera's commonest scene."""
         noise = {
-            view: input_units(mixture, format)
+            view: input_units(mixture, its_format)
             for camera, format in zip(model.cameras, formats, strict=True)
-            for view, mixture in camera.noise.items()
+            for sensor, its_format in zip(sensor_models(camera), format.sensors, strict=True)
+            for view, mixture in sensor.noise.items()
         }
         bounds = model.cameras[0].bounds
         return cls(max(camera.rank for camera in model.cameras), len(bounds), bounds, noise)

@@ -5,17 +5,20 @@ The methods are imported on first use, so that a job can start reading its sampl
 
 import importlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from niidmsl_cli.media import Format
 from niidmsl_cli.progress import Progress
+from niidmsl_cli.scene.channels import ChannelModels, sensor_models
 from niidmsl_cli.scene.saved import load_model, save_model
 from niidmsl_cli.scene.types import CameraModel, CameraSample, Separator
 from niidmsl_cli.settings import Settings
 
 __all__ = [
+    "can_fuse",
     "learn",
     "load_model",
     "open_separator",
@@ -44,23 +47,43 @@ def sample_size(settings: Settings, selected: int) -> int:
 
 def warm_up(settings: Settings) -> None:
     """Load the code that `learn` and the separators will need."""
-    importlib.import_module(f"{__name__}.{'paper' if settings.paper else 'engine.separator'}")
+    importlib.import_module(f"{__name__}.{'paper' if settings.paper else 'engine.fusion'}")
 
 
 def learn(
     samples: Sequence[CameraSample], settings: Settings, progress: Progress
 ) -> Sequence[CameraModel]:
+    """Every camera's every sensor is a view of one fit."""
     from niidmsl_cli.scene import learning, paper
 
-    return (paper.learn if settings.paper else learning.learn)(samples, settings, progress)
+    sensors = [view for sample in samples for view in _sensor_samples(sample, settings)]
+    if len(sensors) > len(samples):
+        settings = replace(settings, views="cameras")
+    method = paper.learn if settings.paper else learning.learn
+    models: Iterator[CameraModel] = iter(method(sensors, settings, progress))
+    return [
+        _joined(sample.name, sample.format, [next(models) for _ in sample.format.sensors])
+        for sample in samples
+    ]
 
 
 def unlearnt(name: str, format: Format, settings: Settings) -> CameraModel:
     """The model of a camera that has shown nothing yet."""
     from niidmsl_cli.scene.fitted import SceneLibrary
 
-    factor = working_factor(format, settings)
-    return SceneLibrary(name, format.width, format.height, format.channels, factor, [])
+    factor, names = working_factor(format, settings), _sensor_names(name, format, settings)
+    views = [
+        SceneLibrary(view, one.width, one.height, one.channels, factor, [])
+        for view, one in zip(names, format.sensors, strict=True)
+    ]
+    return _joined(name, format, views)
+
+
+def can_fuse(model: CameraModel) -> bool:
+    """Whether its evidence can join another camera's. The published method's cannot."""
+    from niidmsl_cli.scene.fitted import SceneLibrary
+
+    return isinstance(sensor_models(model)[0], SceneLibrary)
 
 
 def open_separator(
@@ -71,11 +94,41 @@ def open_separator(
     foreseen: float = -math.inf,
 ) -> Separator:
     """`foreseen` is the time up to which the model was learnt from this very footage."""
+    from niidmsl_cli.scene.engine.fusion import ChannelSeparator
     from niidmsl_cli.scene.engine.separator import SceneSeparator
     from niidmsl_cli.scene.fitted import SceneLibrary
     from niidmsl_cli.scene.paper import PaperCamera, PaperSeparator
 
+    if isinstance(model, ChannelModels):
+        # A channel is a grey camera, aligned with the others.
+        each = replace(settings, views="cameras", aligned=not settings.paper)
+        pairs = zip(model.views, format.sensors, strict=True)
+        views = [open_separator(view, one, each, roi, foreseen) for view, one in pairs]
+        return ChannelSeparator(model, format, views, settings.sensitivity)
     if isinstance(model, PaperCamera):
         return PaperSeparator(model, format, settings.sensitivity, roi)
     assert isinstance(model, SceneLibrary)
     return SceneSeparator(model, format, settings, roi, foreseen)
+
+
+def _sensor_names(camera: str, format: Format, settings: Settings) -> list[str]:
+    prefix = f"{camera}_" if settings.views == "cameras" else ""
+    return [prefix + channel for channel in format.views] or [camera]
+
+
+def _sensor_samples(sample: CameraSample, settings: Settings) -> list[CameraSample]:
+    if not sample.views:
+        return [sample]
+    names = _sensor_names(sample.name, sample.format, settings)
+    empties = sample.empty.views if sample.empty else [None] * len(names)
+    each = zip(sample.views, names, sample.format.sensors, empties, strict=True)
+    return [
+        replace(view, name=name, format=format, roi=sample.roi, empty=empty)
+        for view, name, format, empty in each
+    ]
+
+
+def _joined(name: str, format: Format, views: Sequence[CameraModel]) -> CameraModel:
+    if not format.views:
+        return views[0]
+    return ChannelModels(name, list(views), [one.levels for one in format.sensors])

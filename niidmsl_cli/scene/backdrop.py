@@ -35,6 +35,21 @@ class Backdrop:
     def rgb(self) -> np.ndarray:
         return self.image if self.factor == 1 else self.format.rgb(self.picture)
 
+    def enlarged(self, planes: np.ndarray) -> np.ndarray:
+        """float32 (channels, H, W) from the `planes` that `image` is the rounding of."""
+        format, factor = self.format, self.factor
+        planes = planes[: format.channels]
+        if factor == 1:
+            return planes
+
+        def repeated(image: np.ndarray, times: int) -> np.ndarray:
+            return image.repeat(times, -2).repeat(times, -1)[..., : format.height, : format.width]
+
+        luma, *chroma = self.detail[: format.channels]
+        fine = np.array([luma, *(repeated(plane, 2) for plane in chroma)], np.float32)
+        to_rgb = format.to_rgb[: len(fine), : len(fine)] * (self.gain / detail.STEPS)
+        return repeated(planes, factor) + np.tensordot(to_rgb.astype(np.float32), fine, 1)
+
     def peak_contrast(self, frame: Frame) -> np.ndarray:
         luma, gain = detail.planes_of(frame.picture())[0], self.gain / detail.STEPS
         return peak_contrast(luma, self.colours, self.detail[0], gain, self.factor)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from niidmsl_cli.scene.channels import sensors_of
 from niidmsl_cli.scene.types import Separation
 
 
@@ -28,6 +29,7 @@ def responsibilities(separation: Separation, difference: np.ndarray) -> dict[str
 
 def component_numbers(separation: Separation) -> np.ndarray:
     """uint8 (h, w, channels): the likeliest component, from 1 as in the report."""
-    views = responsibilities(separation, separation.difference()).values()
+    each = (responsibilities(one, one.difference()) for one in sensors_of(separation))
+    views = [view for found in each for view in found.values()]
     numbers = np.concatenate([view.argmax(axis=0) for view in views]) + 1
     return np.ascontiguousarray(numbers.transpose(1, 2, 0), np.uint8)

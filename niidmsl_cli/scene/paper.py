@@ -185,6 +185,9 @@ class _Separation:
     def background_image(self) -> np.ndarray:
         return self._model.image(self._coefficients)
 
+    def background_values(self) -> np.ndarray:
+        return self._format.values(self._model.background(self._coefficients).transpose(2, 0, 1))
+
     def residual(self) -> np.ndarray:
         return self._residual
 

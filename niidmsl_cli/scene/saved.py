@@ -28,6 +28,7 @@ _KINDS = {
     2: {
         "Model": "scene.types:Model",
         "SceneLibrary": "scene.fitted:SceneLibrary",
+        "ChannelModels": "scene.channels:ChannelModels",
         "Scene": "scene.fitted:Scene",
         "PaperCamera": "scene.paper:PaperCamera",
         "Mixture": "solver:Mixture",

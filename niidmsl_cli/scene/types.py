@@ -31,6 +31,8 @@ class CameraSample:
     pictures: dict[int, Picture] = field(default_factory=dict)  # a few columns, if factor > 1
     roi: np.ndarray | None = None  # (H, W) uint8
     empty: "CameraSample | None" = None  # footage of the empty scene
+    # If the channels are separate sensors, their samples hold the pixels and the pictures.
+    views: list["CameraSample"] = field(default_factory=list)
 
 
 @dataclass
@@ -79,6 +81,9 @@ class Separation(Protocol):
 
     def background_image(self) -> np.ndarray:
         """The same as (H, W, 3) uint8 RGB."""
+
+    def background_values(self) -> np.ndarray:
+        """(channels, H, W) float32 in the input's units; a plane for each channel of a stack."""
 
     def residual(self) -> np.ndarray:
         """(H, W) uint8: the largest |frame - background| over the channels."""

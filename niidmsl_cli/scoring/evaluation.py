@@ -66,7 +66,8 @@ def evaluate(
             scorer = Scorer(annotations)
             _score(series, example.shape, scorer, progress)
     scorer.lacks_masks = bool(series.damage)
-    for warning in (*series.damage, *annotations.warnings):
+    scorer.warnings += [*series.damage, *annotations.warnings]
+    for warning in scorer.warnings:
         logger.warning(warning)
     return scorer
 
@@ -87,7 +88,7 @@ def _score(series: MaskSeries, shape: tuple[int, ...], scorer: Scorer, progress:
             faint = f"{series.describe(number)}: the value {values.max()} counts as background"
         progress("Scoring", done, len(numbers))
     if faint and not has_foreground:
-        logger.warning("%s, so every mask is empty; mark foreground with 255", faint)
+        scorer.warnings.append(f"{faint}, so every mask is empty; mark foreground with 255")
 
 
 def _job_of(masks: Path) -> _Job | None:

@@ -29,6 +29,7 @@ class Scorer:
         self.truth = truth
         self.per_frame: dict[int, Counts] = {}
         self.lacks_masks = False  # set when some of the masks to score were damaged
+        self.warnings: list[str] = []  # about masks that were read from files, and their truth
         # Histograms over the true foreground and background stand for every threshold at once.
         self._residuals, self._probabilities = np.zeros((2, 2, LEVELS), np.int64)
 

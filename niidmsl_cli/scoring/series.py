@@ -74,6 +74,9 @@ class MaskVideo(MaskSeries):
 
     def __init__(self, path: Path, first_frame: int, step: int) -> None:
         self._source = open_source(path)
+        if self._source.format.views:
+            self._source.close()
+            raise InputError(f"{path}: has several channels; save the one with the masks alone")
         super().__init__(path, (first_frame + step * self._source.numbers).tolist())
         self._first_frame, self._step = first_frame, step
         self._frames = self._frames_from(0)

@@ -159,15 +159,6 @@ def test_stack_layouts(tmp_path):
     assert np.array_equal(clips.read_all(tmp_path / "c.tif")[1], FRAMES)
 
 
-@pytest.mark.parametrize("options", [{"imagej": True}, {"ome": True}, {}])
-def test_hyperstack_is_refused(tmp_path, options):
-    tifffile.imwrite(
-        tmp_path / "a.tif", MASKS.reshape(6, 2, 48, 64), metadata={"axes": "TCYX"}, **options
-    )
-    with pytest.raises(InputError, match="hyperstack"):
-        open_source(tmp_path / "a.tif")
-
-
 @pytest.mark.parametrize("options", [{}, {"compression": "lzw"}, {"imagej": True}])
 def test_cut_stack_gives_its_readable_frames(tmp_path, options):
     path = clips.write_stack(tmp_path / "a.tif", FRAMES, **options)

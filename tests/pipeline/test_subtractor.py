@@ -90,7 +90,7 @@ def test_frames_go_on_while_a_refit_runs(frames, monkeypatch):
         (lambda frame: Subtractor(write="masks"), "has no 'write'"),
         (lambda frame: Subtractor(sensitivty=2), "did you mean 'sensitivity'"),
         (lambda frame: Subtractor().apply(None), "must be a numeric array"),
-        (lambda frame: Subtractor().apply(frame[..., :2]), "must be a numeric array"),
+        (lambda frame: Subtractor().apply(frame.transpose(2, 0, 1)), "must be a numeric array"),
         (lambda frame: Subtractor().apply(frame, time="noon"), "number of seconds"),
         (lambda frame: masks_of(Subtractor(), [frame, frame[:9]]), "one Subtractor for each"),
         (lambda frame: Subtractor().save("model.npz"), "before the first frame"),

@@ -1,6 +1,6 @@
 """One frame's result by the default method. Full-size pictures are made only if asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,7 +10,8 @@ from niidmsl_cli.masks.noise import PlaceNoise
 from niidmsl_cli.media import Frame, Picture
 from niidmsl_cli.scene import detail, registration
 from niidmsl_cli.scene.backdrop import Backdrop
-from niidmsl_cli.scene.planes import largest_channel, to_planes
+from niidmsl_cli.scene.engine.camera import Camera
+from niidmsl_cli.scene.planes import WHITE, largest_channel, to_planes
 from niidmsl_cli.solver import Mixture
 
 
@@ -25,6 +26,17 @@ class FrameResult:
     _probability: np.ndarray  # at working size, in the scene's coordinates
     _backdrop: Backdrop
     _motion: np.ndarray
+    _planes: np.ndarray  # the backdrop's image before rounding
+
+    def with_masks(
+        self, mask: np.ndarray, coarse: np.ndarray, probability: np.ndarray, camera: Camera
+    ) -> "FrameResult":
+        """With what several views have decided, in the frame's coordinates."""
+        if camera.roi is not None:
+            mask, coarse = mask & camera.roi, coarse & camera.region
+            probability = probability & camera.region
+        probability = registration.registered(probability, self._motion)
+        return replace(self, mask=mask, coarse_mask=coarse, _probability=probability)
 
     def place_weights(self) -> np.ndarray:
         height, width = self.coarse_mask.shape
@@ -52,6 +64,16 @@ class FrameResult:
 
     def background_image(self) -> np.ndarray:
         return registration.unregistered(self._backdrop.rgb(), self._motion, self._backdrop.factor)
+
+    def background_values(self) -> np.ndarray:
+        format, factor = self._backdrop.format, self._backdrop.factor
+        planes = self._backdrop.enlarged(self._planes)
+        shown = np.stack([registration.unregistered(one, self._motion, factor) for one in planes])
+        values = format.values(shown)
+        # The model stops at white, so only the frame can tell how bright a hot pixel is.
+        is_beyond = (shown > WHITE - 0.5) & (self.mask == 0)
+        seen = self.frame.pixels().transpose(2, 0, 1)
+        return np.maximum(values, seen, out=values, where=is_beyond)
 
     def residual(self) -> np.ndarray:
         format = self._backdrop.format

@@ -41,12 +41,19 @@ class SceneSeparator:
         self._latest: FrameResult | None = None  # that showed a scene
 
     @property
+    def camera(self) -> Camera:
+        return self._camera
+
+    @property
     def stretches(self) -> list[Stretch]:
         return self._selection.timeline.stretches
 
     @property
     def warnings(self) -> list[str]:
-        return self._selection.timeline.warnings(self._model.name)
+        found = self._selection.timeline.warnings(self._model.name)
+        if self._camera.settings.aligned:
+            return [one.replace("masks there are empty", "other views decide") for one in found]
+        return found
 
     def separate(self, frame: Frame) -> FrameResult:
         seen = self.observe(frame)
@@ -112,11 +119,14 @@ class SceneSeparator:
             self._camera.factor,
             self._selection.library[0],
         )
-        image = to_image(to_planes(frame.pixels(factor), format))
+        planes = to_planes(frame.pixels(factor), format)
+        image = to_image(planes)
         backdrop = Backdrop(image, detail.blank(format) if factor > 1 else (), 1, factor, format)
         mask, empty = np.zeros((format.height, format.width), np.uint8), self._nothing
         noise = latest.scene.noise, latest.noise
-        return FrameResult(frame, mask, empty, None, *noise, empty, backdrop, registration.STILL)
+        return FrameResult(
+            frame, mask, empty, None, *noise, empty, backdrop, registration.STILL, planes
+        )
 
     def _result(
         self,
@@ -134,4 +144,7 @@ class SceneSeparator:
             mask, coarse = mask & camera.roi, coarse & camera.region
             probability = probability & camera.region
         noise = scene.scene.noise, seen.evidence.noise
-        return FrameResult(seen.frame, mask, coarse, number, *noise, probability, backdrop, motion)
+        frame, planes = seen.frame, seen.evidence.background
+        return FrameResult(
+            frame, mask, coarse, number, *noise, probability, backdrop, motion, planes
+        )
