@@ -147,9 +147,8 @@ def cast_shadows(random: Generator, crop: Crop, bodies: Sequence[Figure]) -> Non
         for frame, (top, left) in zip(crop.frames, body.places, strict=True):
             moved = shear + np.array([[0, 0, left], [0, 0, top]])
             shade = blurred(cv2.warpAffine(body.opacity, moved, (SIDE, SIDE)), softness)[..., None]
-            frame -= shade * np.minimum(
-                loss * np.minimum(frame / ground, 1), np.maximum(frame - shaded, 0) + 3
-            )
+            lit = np.minimum(frame / np.where(ground == 0, 1, ground), 1)
+            frame -= shade * np.minimum(loss * lit, np.maximum(frame - shaded, 0) + 3)
 
 
 def shine(random: Generator, crop: Crop, body: Figure) -> None:

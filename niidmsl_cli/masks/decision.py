@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.errors import InputError
+from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.evidence import CELL, FEATURES, Box, Evidence
 from niidmsl_cli.masks.morphology import dilated
 
@@ -41,7 +42,8 @@ def probability(views: Sequence[Evidence], sensitivity: float = 1.0) -> np.ndarr
         target = result[top : top + rows, left : left + columns]
         odds = log_odds(features)[: target.shape[0], : target.shape[1]]
         steps = cv2.addWeighted(odds, _STEPS_PER_NAT, odds, 0, middle, dtype=cv2.CV_8U)
-        np.maximum(target, cv2.LUT(steps, _PROBABILITIES), out=target)
+        found = _with_evidence(cv2.LUT(steps, _PROBABILITIES), cells[top // CELL :, left // CELL :])
+        np.maximum(target, found, out=target)
     return result
 
 
@@ -76,6 +78,25 @@ def _session(weights: Path) -> Any:
         return onnxruntime.InferenceSession(weights.read_bytes(), options, ["CPUExecutionProvider"])
     except Exception as error:  # the runtime's errors share no narrower class
         raise InputError(f"{weights}: cannot be loaded as the network's weights") from error
+
+
+def _with_evidence(found: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """A blob that has no evidence of its own must not depend on lying in another's box."""
+    count, labels = cv2.connectedComponents(mask_of(found))
+    is_kept = _touches(labels, count, np.ascontiguousarray(cells))
+    return found if is_kept.all() else np.where(is_kept.take(labels), found, np.uint8(127))
+
+
+@kernel
+def _touches(labels: np.ndarray, count: int, cells: np.ndarray) -> np.ndarray:
+    touches, (height, width) = np.zeros(count, np.bool_), labels.shape
+    touches[0] = True
+    for y in range(height):
+        for column in range(-(-width // CELL)):
+            if cells[y // CELL, column]:
+                for x in range(column * CELL, min((column + 1) * CELL, width)):
+                    touches[labels[y, x]] = True
+    return touches
 
 
 def _boxes(cells: np.ndarray) -> list[Box]:

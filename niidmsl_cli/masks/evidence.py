@@ -7,8 +7,11 @@ from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.masks.noise import PlaceNoise
 
-# A residual is notable past this many deviations plus this share of the brightness.
-NOTABLE_DEVIATIONS, NOTABLE_SHARE = np.float32(2.5), np.float32(0.035)
+# A residual is notable past this many deviations plus this share of the brightness, both the
+# pixel's and the picture's: a codec errs as much in a dark corner as anywhere else.
+NOTABLE_DEVIATIONS, NOTABLE_SHARE = np.float32(2.5), np.float32(0.03)
+# The share of the step across an edge that counts as noise, if the place shows less.
+CODEC_SHARE = np.float32(0.25)
 # An excess above this is kept out of the background even where no object was found.
 STRONG = 4.0
 # Evidence is looked for in square cells of this side.
@@ -80,9 +83,16 @@ def _compare(
 ) -> None:
     seen, known, noise = frame.reshape(3, -1), background.reshape(3, -1), deviation.reshape(-1)
     mean, squared = residual.reshape(-1), excess.reshape(-1)
+    floor = _ONE + NOTABLE_SHARE * np.float32(known[1, ::37].mean())
+    # A codec also errs along edges, though a quiet scene shows that only at its next keyframe.
+    width, green, edges = frame.shape[2], known[1], np.zeros(len(noise), np.float32)
+    before, after, middle = green[width - 1 :], green[width + 1 :], edges[width:]
+    for i in range(len(noise) - 2 * width):
+        middle[i] = abs(after[i] - before[i]) + abs(green[i + 2 * width] - green[i])
     for i in range(len(noise)):
         r, g, b = seen[0, i] - known[0, i], seen[1, i] - known[1, i], seen[2, i] - known[2, i]
-        notable = NOTABLE_DEVIATIONS * noise[i] + NOTABLE_SHARE * known[1, i] + _ONE
+        notable = max(NOTABLE_DEVIATIONS * noise[i], CODEC_SHARE * edges[i])
+        notable += NOTABLE_SHARE * green[i] + floor
         mean[i] = (r + g + b) * _THIRD
         squared[i] = max(r * r, max(g * g, b * b)) / (notable * notable)
 

@@ -10,7 +10,7 @@ from niidmsl_cli.masks.evidence import BLUR_REACH, CELL, SHADOW_REACH, STRONG, E
 from niidmsl_cli.masks.morphology import dilated
 
 # The largest area of a drop, in pixels.
-DROP_AREA = 150
+DROP_AREA = 500
 
 
 class FlickerFilter:

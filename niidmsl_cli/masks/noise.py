@@ -19,6 +19,9 @@ BIN_EDGES = np.array([0, *(0.375 * 2.0 ** np.arange(9)), np.inf])
 PRIOR_RESIDUALS = 3.0
 # A place forgets its residuals beyond this many.
 MEMORY = 400.0
+# A codec can freeze a quiet scene, whose noise then says nothing of its errors. So evidence takes
+# no component to be narrower than this, or than a fiftieth of a dim scene's brightness.
+LEAST_DEVIATION = 1.5
 _SMOOTHING = np.array([0.25, 0.5, 0.25], np.float32)
 _EM_STEPS, _WARM_EM_STEPS = 8, 2
 
@@ -74,10 +77,12 @@ class PlaceNoise:
         counts: np.ndarray,
         shape: tuple[int, ...],
         earlier: "PlaceNoise | None" = None,
+        brightness: float = 0,
     ) -> None:
         """One view for each channel or one for all, with the same variances; the last is objects'.
 
         `shape` is the frame's (h, w). The weights are sought from the `earlier` ones on.
+        `brightness` is the scene's mean grey level.
         """
         self.variances = views[0].variances.astype(np.float32)
         chances = _bin_chances(self.variances)
@@ -91,6 +96,7 @@ class PlaceNoise:
                 now = now * (chances.T @ (seen / (chances @ now))) + PRIOR_RESIDUALS * prior
                 now /= now.sum(axis=0)
             weights[:] = now.reshape(weights.shape)
+        self.variances = np.maximum(self.variances, min(LEAST_DEVIATION, brightness / 50) ** 2)
         # A mean of deviations: a mean of variances would be all the objects' component.
         places = np.tensordot(np.sqrt(self.variances), self.weights.mean(axis=0), 1)
         self.deviation = cv2.resize(places, (shape[1], shape[0]))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from niidmsl_cli.masks.noise import counts_shape
+from niidmsl_cli.masks.noise import PlaceNoise, counts_shape
 from niidmsl_cli.media import Format
 from niidmsl_cli.scene.backdrop import Backdrop
 from niidmsl_cli.scene.detail import Detail, shapes
@@ -31,6 +31,11 @@ class Scene:
         brightness = self.coefficients[:, 0]
         usual = np.quantile(brightness, 0.75, method="nearest")
         return self.coefficients[np.abs(brightness - usual) <= 0.1 * abs(usual)].mean(axis=0)
+
+    def place_noise(self, earlier: PlaceNoise | None = None) -> PlaceNoise:
+        level, views = self.basis[0], list(self.noise.values())
+        brightness = float(level[:, ::8, ::8].mean())
+        return PlaceNoise(views, self.residual_counts, level.shape[1:], earlier, brightness)
 
     def typical_backdrop(self, format: Format, factor: int) -> Backdrop:
         typical = self.typical_coefficients()

@@ -6,7 +6,7 @@ import numpy as np
 
 from niidmsl_cli.masks import decision, specks
 from niidmsl_cli.masks.evidence import Evidence
-from niidmsl_cli.masks.noise import PlaceNoise, count_residuals, forget_oldest
+from niidmsl_cli.masks.noise import count_residuals, forget_oldest
 from niidmsl_cli.media import Frame
 from niidmsl_cli.scene import registration
 from niidmsl_cli.scene.backdrop import Backdrop
@@ -59,6 +59,7 @@ class Background:
         self._hidden = np.zeros(shape, np.uint8)
         self._previous: np.ndarray | None = None  # the latest residual
         self._time: float | None = None
+        self._gain: float | None = None  # of the latest frame
         self._seconds = 0.0  # since the last update
         self._warm_up = WARM_UP if is_new else 0
         self.frames = 0  # that it has learnt from
@@ -68,13 +69,18 @@ class Background:
     def is_warming_up(self) -> bool:
         return self.frames < self._warm_up
 
+    @property
+    def is_provisional(self) -> bool:
+        """No frame has been separated by it yet, so it may still prove a flash or part of a pan."""
+        return 0 < self._warm_up >= self.frames
+
     def suits_light(self, seen: Observation) -> bool:
-        """Whether some of the fitted frames were about this bright, and this one is no flash."""
-        is_flash = (
-            seen.gain > (1 + MANY) * self._typical
-            and seen.evidence.disturbance > MANY / 2
-            and np.mean(seen.evidence.frame[1, ::4, ::4] > CLIPPED) > FEW
-        )
+        """Whether some of the fitted frames were about this bright, and no flash begins or ends."""
+        jump = seen.gain / (self._gain or self._typical)
+        is_flash = not 1 / (1 + MANY) < jump < 1 + MANY
+        if is_flash:  # the coefficients follow any other jump
+            clipped = np.count_nonzero(seen.evidence.frame > CLIPPED)
+            is_flash = abs(clipped - len(self._clipped)) > FEW * seen.evidence.frame.size
         in_range = self._dimmest / LIGHT_RANGE < seen.gain < self._brightest * LIGHT_RANGE
         return in_range and not is_flash
 
@@ -90,6 +96,7 @@ class Background:
     def pause(self) -> None:
         """Another scene is showing, so nothing of the latest frame will hold for the next."""
         self._hidden, self._previous, self._time = np.zeros_like(self._hidden), None, None
+        self._gain = None
 
     def observe(self, frame: Frame, motion: np.ndarray) -> Observation:
         camera = self._camera
@@ -135,6 +142,7 @@ class Background:
         self._seconds += 0 if self._time is None else max(time - self._time, 0)
         self._time, self._hidden, self._previous = time, mask, seen.evidence.residual
         self._probes.remember(seen.coefficients)
+        self._gain = seen.gain
         is_due = self.is_warming_up or self.frames % FRAMES_PER_UPDATE == 0
         is_kept = refits and self._refitter.wants_frame
         if is_due or is_kept:
@@ -155,7 +163,7 @@ class Background:
     def _take(self, scene: Scene) -> None:
         counts = scene.residual_counts.copy()
         self.scene = replace(scene, basis=scene.basis.copy(), residual_counts=counts)
-        self.noise = PlaceNoise(list(scene.noise.values()), counts, scene.basis.shape[2:])
+        self.noise = self.scene.place_noise()
         self._sizes = np.sqrt(np.square(scene.basis[:, :, ::3, ::3]).mean(axis=(1, 2, 3)))
         by_gain = scene.coefficients[scene.coefficients[:, 0].argsort()]
         self._dimmest, self._brightest = float(by_gain[0, 0]), float(by_gain[-1, 0])
@@ -177,8 +185,7 @@ class Background:
         is_round = self.frames % (FRAMES_PER_UPDATE * UPDATES_PER_WEIGHTS) == 0
         if is_round or self.is_warming_up:
             forget_oldest(counts)
-            earlier = None if self.is_warming_up else self.noise
-            self.noise = PlaceNoise(list(self.scene.noise.values()), counts, mask.shape, earlier)
+            self.noise = self.scene.place_noise(None if self.is_warming_up else self.noise)
         self._detail.learn(seen.frame, seen.motion, mask, seen.gain, is_round)
         self._seconds = 0.0
         self._level_changed()
@@ -202,4 +209,5 @@ class Background:
         self._absorption.rescale(brighter)
         self._detail.rescale(brighter)
         self._probes.remember(now)
+        self._gain = float(now[0])
         self._level_changed()

@@ -163,8 +163,7 @@ class Selection:
         entered, left = stabiliser.background, self.current
         if left:
             left.pause()
-        # A picture that did not last through its warm-up was a flash or a part of a pan.
-        others = [one for one in self.library if not (one is entered or one.is_warming_up)]
+        others = [one for one in self.library if not (one is entered or one.is_provisional)]
         self.timeline.give_up()
         self.library = [entered, *others][:MOST_SCENES]
         self._cards &= set(self.library)

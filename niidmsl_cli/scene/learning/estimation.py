@@ -109,7 +109,7 @@ def _solve(start: Start, variation: Variation) -> Scene:
 
 
 def _with_objects_found(start: Start, scene: Scene) -> Start:
-    noise = PlaceNoise(list(scene.noise.values()), scene.residual_counts, start.hidden.shape[1:])
+    noise = scene.place_noise()
     region = shrunk_roi(start.sample.roi, start.sample.factor)
     hidden = [find_objects(*pair, noise, region) for pair in _replay(start, scene)]
     return replace(start, hidden=np.stack(hidden))

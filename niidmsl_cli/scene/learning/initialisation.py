@@ -55,7 +55,9 @@ def initialise(sample: CameraSample, views: Sequence[str], seed: int) -> Start:
             level * gains[index, :, None, None], 255
         )
 
-    noise = _first_noise([np.subtract(*pair(n)) for n in spread(len(pixels), 24)])
+    noise = _first_noise(
+        [np.subtract(*pair(n)) for n in spread(len(pixels), 24)], float(level.mean())
+    )
     hidden = np.stack([find_objects(*pair(n), noise, region) for n in range(len(pixels))])
     probes = choose_probes(pixels, region, seed)
     return Start(sample, views, pixels, motions, level, gains, hidden, probes)
@@ -103,7 +105,7 @@ def _under_one_light(frames: np.ndarray, gains: np.ndarray) -> np.ndarray:
     return np.maximum(even, dimmest[len(dimmest) // 2], out=even, where=frames > CLIPPED)
 
 
-def _first_noise(residuals: list[np.ndarray]) -> PlaceNoise:
+def _first_noise(residuals: list[np.ndarray], brightness: float) -> PlaceNoise:
     """From how much each place changes when it is quiet, which a resting object leaves alone."""
     lag = max(len(residuals) // 8, 1)
     steps = map(largest_difference, residuals, residuals[lag:] + residuals[:lag])
@@ -111,4 +113,6 @@ def _first_noise(residuals: list[np.ndarray]) -> PlaceNoise:
     quiet = np.sort(changes)[..., int(QUIET_SHARE * len(residuals))]
     deviation = cv2.resize(quiet, residuals[0].shape[:0:-1])
     counts = gaussian_counts(np.stack([deviation] * 3), MEMORY / 4)
-    return PlaceNoise(list(unfitted_noise(["any"]).values()), counts, deviation.shape)
+    return PlaceNoise(
+        list(unfitted_noise(["any"]).values()), counts, deviation.shape, None, brightness
+    )

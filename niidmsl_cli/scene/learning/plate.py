@@ -64,8 +64,9 @@ def enlarge(
     level = median([np.take_along_axis(larger, one[None, None], axis=0)[0] for one in picks])
     # Objects of a pixel or two in the small frames could not be judged there.
     thickest = 2 * size[0] / plate.shape[2]
-    for frame in larger[spread(len(larger), 4)]:
-        differs = closed(largest_difference(frame, level) > LEAST_CHANGE)
+    for index in spread(len(larger) - 1, 4):
+        frame, steps = larger[index], largest_difference(*larger[index : index + 2])
+        differs = closed(largest_difference(frame, level) > LEAST_CHANGE + 2 * steps)
         blobs = ghosts.judge(differs, ghosts.edges(frame), ghosts.edges(level))
         found = blobs.where((blobs.ghost > ghosts.SURE_GHOST) & (blobs.thickness < thickest))
         np.copyto(level, frame, where=dilated(found, 2).view(bool))
@@ -131,7 +132,7 @@ def _follow_time(plate: np.ndarray, periods: list[np.ndarray], change: float) ->
         usual = median(list(frames))
         steady = np.mean([largest_difference(one, usual) < change for one in frames], 0, np.float32)
         for blobs, _ in _differences(usual, plate, *map(ghosts.edges, (usual, plate)), change)[:1]:
-            needed = np.where(blobs.mean(shown) < 0.5, -GHOST, ghosts.SURE_GHOST)
+            needed = np.where(blobs.mean(shown) < 0.5, 0, ghosts.SURE_GHOST)
             is_bare = blobs.ghost > needed + np.maximum(1 - MANY - blobs.mean(steady), 0)
             is_bare &= ghosts.shared_texture(blobs, usual, plate) < ghosts.ONLY_LIGHT
             np.copyto(plate, usual, where=dilated(blobs.where(is_bare)).view(bool))
