@@ -11,9 +11,8 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.evidence import CELL, FEATURES, Box, Evidence
-from niidmsl_cli.masks.morphology import dilated
+from niidmsl_cli.masks.morphology import dilated, label_means
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("network.onnx")
 # Cross-validation names other weights here, so that they reach a batch's processes too.
@@ -22,6 +21,8 @@ WEIGHTS = Path(os.environ.get("NIIDMSL_WEIGHTS") or SHIPPED_WEIGHTS)
 TILE = 16
 # The odds of foreground are multiplied by --sensitivity to this power.
 SENSITIVITY_POWER = 3
+# A blob is dropped unless its cells have this much evidence on average, where 1 opens a box.
+BLOB_EVIDENCE = 1.5
 
 _STEPS_PER_NAT = 16
 _PROBABILITIES = (255 / (1 + np.exp((127.5 - np.arange(256)) / _STEPS_PER_NAT))).round().astype("B")
@@ -31,9 +32,9 @@ def probability(views: Sequence[Evidence], sensitivity: float = 1.0) -> np.ndarr
     """uint8 (h, w) from views of the same pixels. It is 0 away from any evidence."""
     height, width = views[0].residual.shape
     result = np.zeros((height, width), np.uint8)
-    cells = reduce(np.maximum, (view.cells for view in views)) > 1 / sensitivity**2
+    cells = reduce(np.maximum, (view.cells for view in views)) * np.float32(sensitivity**2)
     middle = 127.5 + _STEPS_PER_NAT * SENSITIVITY_POWER * math.log(sensitivity)
-    for box in _boxes(cells):
+    for box in _boxes(cells > 1):
         top, left, rows, columns = box
         is_inside = top + rows <= height and left + columns <= width
         features = (np.empty if is_inside else np.zeros)((len(views), FEATURES, rows, columns), "f")
@@ -42,7 +43,9 @@ def probability(views: Sequence[Evidence], sensitivity: float = 1.0) -> np.ndarr
         target = result[top : top + rows, left : left + columns]
         odds = log_odds(features)[: target.shape[0], : target.shape[1]]
         steps = cv2.addWeighted(odds, _STEPS_PER_NAT, odds, 0, middle, dtype=cv2.CV_8U)
-        found = _with_evidence(cv2.LUT(steps, _PROBABILITIES), cells[top // CELL :, left // CELL :])
+        inside = cells[top // CELL : (top + rows) // CELL, left // CELL : (left + columns) // CELL]
+        evidence = cv2.resize(inside, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_NEAREST)
+        found = _with_evidence(cv2.LUT(steps, _PROBABILITIES), evidence)
         np.maximum(target, found, out=target)
     return result
 
@@ -80,23 +83,12 @@ def _session(weights: Path) -> Any:
         raise InputError(f"{weights}: cannot be loaded as the network's weights") from error
 
 
-def _with_evidence(found: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """A blob that has no evidence of its own must not depend on lying in another's box."""
+def _with_evidence(found: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """A blob with little evidence of its own must not depend on lying in another's box."""
     count, labels = cv2.connectedComponents(mask_of(found))
-    is_kept = _touches(labels, count, np.ascontiguousarray(cells))
+    is_kept = label_means(labels, count, evidence) > BLOB_EVIDENCE
+    is_kept[0] = True
     return found if is_kept.all() else np.where(is_kept.take(labels), found, np.uint8(127))
-
-
-@kernel
-def _touches(labels: np.ndarray, count: int, cells: np.ndarray) -> np.ndarray:
-    touches, (height, width) = np.zeros(count, np.bool_), labels.shape
-    touches[0] = True
-    for y in range(height):
-        for column in range(-(-width // CELL)):
-            if cells[y // CELL, column]:
-                for x in range(column * CELL, min((column + 1) * CELL, width)):
-                    touches[labels[y, x]] = True
-    return touches
 
 
 def _boxes(cells: np.ndarray) -> list[Box]:

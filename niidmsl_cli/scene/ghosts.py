@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from niidmsl_cli.jit import kernel
-from niidmsl_cli.masks.morphology import dilated, eroded
+from niidmsl_cli.masks.morphology import dilated, eroded, label_means
 
 # Gradients below this, in grey levels a pixel, are no evidence; nor is a very short outline.
 FLAT_GRADIENT, SHORT_OUTLINE = 2.0, 30.0
@@ -30,7 +29,7 @@ class Blobs:
     thickness: np.ndarray  # area over outline
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        return _means(self.labels, len(self.ghost), values)
+        return label_means(self.labels, len(self.ghost), values)
 
     def where(self, chosen: np.ndarray) -> np.ndarray:
         """A mask of the chosen blobs."""
@@ -49,10 +48,10 @@ def judge(mask: np.ndarray, frame_edges: np.ndarray, background_edges: np.ndarra
     outer = dilated(labels.astype(np.float32), 2 * BAND) * (dilated(mask, BAND) == 0)
     bands = outer.astype(np.int32), labels * (inner == 0), labels * (inner > eroded(inner, BAND))
     area, length = (np.bincount(one.ravel(), minlength=count) for one in (labels, bands[1]))
-    has_inside = _means(bands[2], count, np.ones_like(frame_edges))
+    has_inside = label_means(bands[2], count, np.ones_like(frame_edges))
     breaks, sizes = [], FLAT_GRADIENT + SHORT_OUTLINE / np.maximum(length, 1)
     for one in (background_edges, frame_edges):
-        outside, outline, inside = (_means(band, count, one) for band in bands)
+        outside, outline, inside = (label_means(band, count, one) for band in bands)
         # A plain object on rough ground has fainter edges than the ground, but not its texture.
         breaks.append(outline + np.maximum(outside - inside, 0) * has_inside)
         sizes = sizes + outline
@@ -65,16 +64,3 @@ def shared_texture(blobs: Blobs, frame: np.ndarray, background: np.ndarray) -> n
     new, old = ((p[1] - cv2.blur(p[1], (5, 5))) * inside for p in (frame, background))
     energy = np.sqrt(blobs.mean(new * new) * blobs.mean(old * old))
     return blobs.mean(new * old) / (energy + FLAT_GRADIENT / 8)
-
-
-@kernel
-def _means(labels: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
-    sums, sizes = np.zeros(count), np.full(count, 1e-9)
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            if labels[y, x]:
-                sums[labels[y, x]] += values[y, x]
-                sizes[labels[y, x]] += 1
-    for label in range(count):
-        sums[label] /= sizes[label]
-    return sums

@@ -77,7 +77,9 @@ class Refitter:
         return refit
 
     def _begin(self, level: np.ndarray, views: tuple[str, ...]) -> None:
-        kept, camera = self._reservoir, self._camera
+        # In a scene's very first frames the camera may still be turning or setting its exposure.
+        kept = [one for one in self._reservoir if one.age >= FIRST_FIT // 2]
+        camera = self._camera
         ages, pixels = np.array([one.age for one in kept]), np.stack([one.pixels for one in kept])
         sample = CameraSample(
             "", camera.format, camera.factor, ages, pixels, np.ones(len(kept), bool), roi=camera.roi
@@ -93,7 +95,7 @@ class Refitter:
             start = Start(sample, views, pixels, motions, level.copy(), gains, hidden, probes)
             fitting = worker.submit(self._from_masks, start)
         worker.shutdown(wait=False)
-        self._pending = self._age + len(kept) // 2, fitting
+        self._pending = self._age + max(len(kept), FIRST_FIT) // 2, fitting
 
     def _from_nothing(self, sample: CameraSample, views: tuple[str, ...]) -> Refit:
         settings = self._camera.settings
