@@ -59,6 +59,9 @@ class Consensus:
                 )
                 chances = self._judge(key, area[found], odds[found], is_alone[found])
                 is_doubted[found] |= chances < 0.5
+        # Pooling wears away the parts that only one view shows, so the surest has an equal say.
+        is_shared = (finds.sum(axis=0) > 1)[objects]
+        np.copyto(result, cv2.addWeighted(result, 0.5, surest, 0.5, 0), where=is_shared)
         np.copyto(result, surest, where=is_alone[objects])
         return np.minimum(result, 127, out=result, where=is_doubted[objects])
 
