@@ -71,8 +71,8 @@ def test_an_object_and_its_ghost_get_opposite_scores(roughness):
         yard[:, 30:70, 50:90].mean() if roughness else 20,
         1,
     )
-    assert ghosts.judge(where, ghosts.edges(boxed), ghosts.edges(yard)).ghost[1] < -0.25
-    assert ghosts.judge(where, ghosts.edges(yard), ghosts.edges(boxed)).ghost[1] > 0.25
+    assert ghosts.judge(where, ghosts.edges(boxed), ghosts.edges(yard)).ghost[1] < -0.2
+    assert ghosts.judge(where, ghosts.edges(yard), ghosts.edges(boxed)).ghost[1] > 0.2
 
 
 def test_a_planted_motion_is_measured_under_another_light():

@@ -24,8 +24,6 @@ from niidmsl_cli.scene.recognition import EDGE, FEW, LIGHT_RANGE, MANY
 STALE = 0.3
 # It adapts every so many frames, and the weights of the noise every so many of those updates.
 FRAMES_PER_UPDATE, UPDATES_PER_WEIGHTS = 8, 4
-# A scene that starts from one frame has empty masks for this many, while it learns its noise.
-WARM_UP = 5
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,12 @@ class Observation:
 
 class Background:
     def __init__(
-        self, scene: Scene, camera: Camera, is_new: bool = False, kept: np.ndarray | None = None
+        self,
+        scene: Scene,
+        camera: Camera,
+        is_new: bool = False,
+        kept: np.ndarray | None = None,
+        warm_up: int = 0,
     ) -> None:
         """A new scene is only a picture so far. `kept` is where that lies behind an object."""
         self._camera, self._kept = camera, kept
@@ -54,14 +57,14 @@ class Background:
         shape = self.shape = scene.basis.shape[2:]
         rest = camera.settings.absorb_after or camera.settings.usual_rest(camera.format.rate)
         self._absorption = Absorption(shape, rest)
-        self._refitter = Refitter(camera, is_new)
+        self._refitter = Refitter(camera, is_new=warm_up > 0)
         self._detail = FineDetail(scene.detail, camera, shape, is_new)
         self._hidden = np.zeros(shape, np.uint8)
         self._previous: np.ndarray | None = None  # the latest residual
         self._time: float | None = None
         self._gain: float | None = None  # of the latest frame
         self._seconds = 0.0  # since the last update
-        self._warm_up = WARM_UP if is_new else 0
+        self._warm_up = warm_up
         self.frames = 0  # that it has learnt from
         self.number: int | None = None  # once it has been reported
 

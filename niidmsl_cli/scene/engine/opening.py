@@ -15,13 +15,20 @@ from niidmsl_cli.scene.learning.estimation import choose_probes
 from niidmsl_cli.scene.planes import local_mean, to_planes
 from niidmsl_cli.scene.views import unfitted_noise
 
+# A scene that starts from one frame has empty masks for this many, while it learns its noise.
+WARM_UP = 5
+
 
 def open_scene(
-    frame: Frame, camera: Camera, same_view: tuple[Observation, np.ndarray] | None = None
+    frame: Frame,
+    camera: Camera,
+    same_view: tuple[Observation, np.ndarray] | None = None,
+    like: Scene | None = None,
 ) -> Background:
     """The frame is the background, except behind the objects that another scene had found.
 
-    `same_view` is that scene's observation of this frame, and its latest mask.
+    `same_view` is that scene's observation of this frame, and its latest mask. A scene that
+    is `like` another has that one's noise, and needs no warm-up.
     """
     pixels = frame.pixels(camera.factor)
     level, kept = to_planes(pixels, camera.format), None
@@ -36,9 +43,9 @@ def open_scene(
     scene = Scene(
         level[None],
         np.ones((1, 1)),
-        unfitted_noise(camera.views),
-        unseen_counts(*level.shape[1:]),
+        like.noise if like else unfitted_noise(camera.views),
+        like.residual_counts if like else unseen_counts(*level.shape[1:]),
         choose_probes(pixels[None], camera.region, camera.settings.seed),
         detail.blank(camera.format) if camera.factor > 1 else (),
     )
-    return Background(scene, camera, is_new=True, kept=kept)
+    return Background(scene, camera, is_new=True, kept=kept, warm_up=0 if like else WARM_UP)

@@ -78,7 +78,7 @@ class Refitter:
 
     def _begin(self, level: np.ndarray, views: tuple[str, ...]) -> None:
         # In a scene's very first frames the camera may still be turning or setting its exposure.
-        kept = [one for one in self._reservoir if one.age >= FIRST_FIT // 2]
+        kept = [one for one in self._reservoir if one.age >= min(self._age // 8, FIRST_FIT // 2)]
         camera = self._camera
         ages, pixels = np.array([one.age for one in kept]), np.stack([one.pixels for one in kept])
         sample = CameraSample(

@@ -123,7 +123,7 @@ class Selection:
             stabiliser.is_on = False
             return seen
         self.library.remove(old)
-        new = open_scene(frame, self._camera, (seen, mask))
+        new = open_scene(frame, self._camera, (seen, mask), like=old.scene)
         new.number = old.number  # the same scene, a few pixels along
         return self._enter(Stabiliser(new, self._camera), frame).observe(frame)
 

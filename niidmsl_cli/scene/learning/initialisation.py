@@ -13,7 +13,7 @@ from niidmsl_cli.scene import registration
 from niidmsl_cli.scene.learning import plate, texture
 from niidmsl_cli.scene.learning.estimation import Start, choose_probes, find_objects
 from niidmsl_cli.scene.planes import CLIPPED, largest_difference, shrunk_roi, to_grey, to_planes
-from niidmsl_cli.scene.recognition import LIGHT_RANGE, Thumbnail, compare
+from niidmsl_cli.scene.recognition import DARKNESS, LIGHT_RANGE, Thumbnail, compare
 from niidmsl_cli.scene.types import CameraSample
 from niidmsl_cli.scene.views import unfitted_noise
 
@@ -110,7 +110,10 @@ def _first_noise(residuals: list[np.ndarray], brightness: float) -> PlaceNoise:
     lag = max(len(residuals) // 8, 1)
     steps = map(largest_difference, residuals, residuals[lag:] + residuals[:lag])
     changes = np.stack([cv2.blur(step, (5, 5))[::2, ::2] for step in steps], axis=-1)
-    quiet = np.sort(changes)[..., int(QUIET_SHARE * len(residuals))]
+    changes.sort()
+    quiet, usual = (changes[..., int(share * len(residuals))] for share in (QUIET_SHARE, 0.5))
+    # A place that changes much even when quiet is leaves or water, and its usual change is noise.
+    quiet = np.clip(quiet * quiet / DARKNESS, quiet, usual)
     deviation = cv2.resize(quiet, residuals[0].shape[:0:-1])
     counts = gaussian_counts(np.stack([deviation] * 3), MEMORY / 4)
     return PlaceNoise(
