@@ -13,7 +13,7 @@ from niidmsl_cli.scene import registration
 from niidmsl_cli.scene.learning import plate, texture
 from niidmsl_cli.scene.learning.estimation import Start, choose_probes, find_objects
 from niidmsl_cli.scene.planes import CLIPPED, largest_difference, shrunk_roi, to_grey, to_planes
-from niidmsl_cli.scene.recognition import DARKNESS, LIGHT_RANGE, Thumbnail, compare
+from niidmsl_cli.scene.recognition import LIGHT_RANGE, Thumbnail, compare
 from niidmsl_cli.scene.types import CameraSample
 from niidmsl_cli.scene.views import unfitted_noise
 
@@ -21,6 +21,8 @@ from niidmsl_cli.scene.views import unfitted_noise
 SMALL_PIXELS, PIXEL_BUDGET = 24_000, 1_600_000
 # Every place is taken to be free of moving objects for this share of the time.
 QUIET_SHARE = 0.15
+# In grey levels: more change than this in a quiet moment is the scene moving, and not the sensor.
+SENSOR_NOISE = 5.5
 
 
 def initialise(sample: CameraSample, views: Sequence[str], seed: int) -> Start:
@@ -113,7 +115,7 @@ def _first_noise(residuals: list[np.ndarray], brightness: float) -> PlaceNoise:
     changes.sort()
     quiet, usual = (changes[..., int(share * len(residuals))] for share in (QUIET_SHARE, 0.5))
     # A place that changes much even when quiet is leaves or water, and its usual change is noise.
-    quiet = np.clip(quiet * quiet / DARKNESS, quiet, usual)
+    quiet = np.clip(quiet * quiet / SENSOR_NOISE, quiet, usual)
     deviation = cv2.resize(quiet, residuals[0].shape[:0:-1])
     counts = gaussian_counts(np.stack([deviation] * 3), MEMORY / 4)
     return PlaceNoise(
