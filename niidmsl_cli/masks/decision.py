@@ -12,7 +12,7 @@ import numpy as np
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.masks.evidence import CELL, FEATURES, Box, Evidence
-from niidmsl_cli.masks.morphology import dilated, label_means
+from niidmsl_cli.masks.morphology import blobs_of, dilated, label_means
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("network.onnx")
 # Cross-validation names other weights here, so that they reach a batch's processes too.
@@ -22,7 +22,8 @@ TILE = 16
 # The odds of foreground are multiplied by --sensitivity to this power.
 SENSITIVITY_POWER = 3
 # A blob is dropped unless its cells have this much evidence on average, where 1 opens a box.
-BLOB_EVIDENCE = 1.5
+# Past this many pixels, more than a codec's block, it needs only as much in all.
+BLOB_EVIDENCE, BLOB_AREA = 1.5, 300
 
 _STEPS_PER_NAT = 16
 _PROBABILITIES = (255 / (1 + np.exp((127.5 - np.arange(256)) / _STEPS_PER_NAT))).round().astype("B")
@@ -85,8 +86,9 @@ def _session(weights: Path) -> Any:
 
 def _with_evidence(found: np.ndarray, evidence: np.ndarray) -> np.ndarray:
     """A blob with little evidence of its own must not depend on lying in another's box."""
-    count, labels = cv2.connectedComponents(mask_of(found))
-    is_kept = label_means(labels, count, evidence) > BLOB_EVIDENCE
+    labels, areas = blobs_of(mask_of(found))
+    needed = BLOB_EVIDENCE / np.maximum(areas / BLOB_AREA, 1)
+    is_kept = label_means(labels, len(areas), evidence) > needed
     is_kept[0] = True
     return found if is_kept.all() else np.where(is_kept.take(labels), found, np.uint8(127))
 

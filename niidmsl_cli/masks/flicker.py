@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.masks.evidence import BLUR_REACH, CELL, SHADOW_REACH, STRONG, Evidence
-from niidmsl_cli.masks.morphology import dilated
+from niidmsl_cli.masks.morphology import blobs_of, dilated, label_means
 
 # The largest area of a drop, in pixels.
 DROP_AREA = 500
@@ -24,14 +24,13 @@ class FlickerFilter:
         self._clutter *= 0.9
         if (strong := evidence.cells > STRONG).any():
             near = dilated(mask[::CELL, ::CELL] > 0, SHADOW_REACH // CELL)
-            self._clutter = max(self._clutter, np.count_nonzero(strong > near))
+            self._clutter = max(self._clutter, float(np.count_nonzero(strong > near)))
         if self._clutter < CELL or previous is None or not cv2.hasNonZero(mask):
             return mask
-        count, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
-        is_kept = stats[:, cv2.CC_STAT_AREA] > DROP_AREA
+        labels, areas = blobs_of(mask)
+        is_kept = areas > DROP_AREA
         if is_kept.all():
             return mask
-        inside = mask > 0
-        is_kept |= np.bincount(labels[inside], evidence.residual[inside], count) < 0  # drops shine
-        is_kept[labels[inside & (dilated(previous, BLUR_REACH) > 0)]] = True
+        is_kept |= label_means(labels, len(areas), evidence.residual) < 0  # drops shine
+        is_kept[labels[dilated(previous, BLUR_REACH) > 0]] = True
         return mask * is_kept.take(labels)

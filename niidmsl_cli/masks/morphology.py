@@ -20,6 +20,12 @@ def closed(image: np.ndarray) -> np.ndarray:
     return eroded(dilated(image))
 
 
+def blobs_of(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's label, 0 off the mask, and each label's area."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
+    return labels, stats[:, cv2.CC_STAT_AREA]
+
+
 @kernel
 def label_means(labels: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
     """The mean value under each label but 0."""

@@ -82,7 +82,7 @@ class Background:
         jump = seen.gain / (self._gain or self._typical)
         is_flash = not 1 / (1 + MANY) < jump < 1 + MANY
         if is_flash:  # the coefficients follow any other jump
-            clipped = np.count_nonzero(seen.evidence.frame > CLIPPED)
+            clipped = int(np.count_nonzero(seen.evidence.frame > CLIPPED))
             is_flash = abs(clipped - len(self._clipped)) > FEW * seen.evidence.frame.size
         in_range = self._dimmest / LIGHT_RANGE < seen.gain < self._brightest * LIGHT_RANGE
         return in_range and not is_flash

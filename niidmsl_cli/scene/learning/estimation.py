@@ -116,11 +116,15 @@ def _with_objects_found(start: Start, scene: Scene) -> Start:
 
 
 def find_objects(
-    frame: np.ndarray, background: np.ndarray, noise: PlaceNoise, region: np.ndarray | None
+    frame: np.ndarray,
+    background: np.ndarray,
+    noise: PlaceNoise,
+    region: np.ndarray | None,
+    chosen: Callable[[np.ndarray], np.ndarray] = decision.suspects,
 ) -> np.ndarray:
-    """Where the background is hidden in a frame that stands alone."""
+    """Where a frame that stands alone hides its background, by the `chosen` probabilities."""
     evidence = Evidence(frame, background, noise, region=region)
-    return evidence.hidden(decision.suspects(decision.probability([evidence])))
+    return evidence.hidden(chosen(decision.probability([evidence])))
 
 
 def _replay(start: Start, scene: Scene) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.noise import MEMORY, PlaceNoise, gaussian_counts
 from niidmsl_cli.media.resample import resize
 from niidmsl_cli.media.spread import spread
@@ -60,7 +61,9 @@ def initialise(sample: CameraSample, views: Sequence[str], seed: int) -> Start:
     noise = _first_noise(
         [np.subtract(*pair(n)) for n in spread(len(pixels), 24)], float(level.mean())
     )
-    hidden = np.stack([find_objects(*pair(n), noise, region) for n in range(len(pixels))])
+    # This noise is too narrow among waves, and whatever is hidden now can never widen it.
+    found = (find_objects(*pair(n), noise, region, decision.mask_of) for n in range(len(pixels)))
+    hidden = np.stack(list(found))
     probes = choose_probes(pixels, region, seed)
     return Start(sample, views, pixels, motions, level, gains, hidden, probes)
 

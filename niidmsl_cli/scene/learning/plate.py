@@ -130,8 +130,9 @@ def _follow_time(plate: np.ndarray, periods: list[np.ndarray], change: float) ->
     for period in periods:
         frames = period[spread(len(period), 9)]
         usual = median(list(frames))
-        steady = np.mean([largest_difference(one, usual) < change for one in frames], 0, np.float32)
-        for blobs, _ in _differences(usual, plate, *map(ghosts.edges, (usual, plate)), change)[:1]:
+        steady = np.array([largest_difference(one, usual) < change for one in frames], "f").mean(0)
+        edges = ghosts.edges(usual), ghosts.edges(plate)
+        for blobs, _ in _differences(usual, plate, *edges, change)[:1]:
             needed = np.where(blobs.mean(shown) < 0.5, 0, ghosts.SURE_GHOST)
             is_bare = blobs.ghost > needed + np.maximum(1 - MANY - blobs.mean(steady), 0)
             is_bare &= ghosts.shared_texture(blobs, usual, plate) < ghosts.ONLY_LIGHT
