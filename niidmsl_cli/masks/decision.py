@@ -21,6 +21,9 @@ WEIGHTS = Path(os.environ.get("NIIDMSL_WEIGHTS") or SHIPPED_WEIGHTS)
 TILE = 16
 # The odds of foreground are multiplied by --sensitivity to this power.
 SENSITIVITY_POWER = 3
+# The mixture's own odds add up to this many nats to the network's. On held-out footage that keeps
+# outlines to the evidence, where the network alone spills onto water and loses dark clothes.
+MIXTURE_WEIGHT = 2.5
 # A blob is dropped unless its cells have this much evidence on average, where 1 opens a box.
 # Past this many pixels, more than a codec's block, it needs only as much in all.
 BLOB_EVIDENCE, BLOB_AREA = 1.5, 300
@@ -67,7 +70,9 @@ def agreeing(probability: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 def log_odds(features: np.ndarray) -> np.ndarray:
     """(height, width) from (views, FEATURES, height, width)."""
-    return _session(WEIGHTS).run(None, {"features": features})[0][0, 0]
+    decided = _session(WEIGHTS).run(None, {"features": features})[0][0, 0]
+    odds = cv2.blur(np.maximum(features[:, 0].max(axis=0), -0.5), (3, 3))
+    return cv2.scaleAdd(odds, MIXTURE_WEIGHT, decided)
 
 
 @cache

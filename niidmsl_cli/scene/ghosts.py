@@ -26,6 +26,7 @@ class Blobs:
 
     labels: np.ndarray
     ghost: np.ndarray  # from -1, an object in the frame, to 1, one in the background
+    area: np.ndarray
     thickness: np.ndarray  # area over outline
 
     def mean(self, values: np.ndarray) -> np.ndarray:
@@ -55,7 +56,7 @@ def judge(mask: np.ndarray, frame_edges: np.ndarray, background_edges: np.ndarra
         # A plain object on rough ground has fainter edges than the ground, but not its texture.
         breaks.append(outline + np.maximum(outside - inside, 0) * has_inside)
         sizes = sizes + outline
-    return Blobs(labels, (breaks[0] - breaks[1]) / sizes, area / (length + 1))
+    return Blobs(labels, (breaks[0] - breaks[1]) / sizes, area, area / (length + 1))
 
 
 def shared_texture(blobs: Blobs, frame: np.ndarray, background: np.ndarray) -> np.ndarray:

@@ -4,17 +4,25 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import cv2
 import numpy as np
 
 from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.evidence import BLUR_REACH, Evidence
-from niidmsl_cli.masks.morphology import dilated
+from niidmsl_cli.masks.morphology import blobs_of, dilated, label_means
 from niidmsl_cli.masks.noise import PlaceNoise, count_residuals, no_counts, unseen_counts
 from niidmsl_cli.scene import detail, registration
 from niidmsl_cli.scene.fitted import Scene
 from niidmsl_cli.scene.learning.basis import BasisSums
 from niidmsl_cli.scene.learning.subspace import Observations, Variation, fit_jointly
-from niidmsl_cli.scene.planes import CLIPPED, compose, local_mean, shrunk_roi, to_planes
+from niidmsl_cli.scene.planes import (
+    CLIPPED,
+    compose,
+    largest_difference,
+    local_mean,
+    shrunk_roi,
+    to_planes,
+)
 from niidmsl_cli.scene.recognition import FEW, MANY
 from niidmsl_cli.scene.types import CameraSample
 from niidmsl_cli.scene.views import quantisation_step, unfitted_noise
@@ -22,6 +30,9 @@ from niidmsl_cli.settings import Settings
 
 PROBES = 1200
 ROUNDS = 2
+# A changing blob over this share of the frame, and fainter than this many grey levels, is left in
+# the fit. It may be a wave, and what is hidden from the fit can never become its noise.
+WAVE_AREA, WAVE_CONTRAST = 0.03, 30.0
 
 
 @dataclass(frozen=True)
@@ -111,20 +122,29 @@ def _solve(start: Start, variation: Variation) -> Scene:
 def _with_objects_found(start: Start, scene: Scene) -> Start:
     noise = scene.place_noise()
     region = shrunk_roi(start.sample.roi, start.sample.factor)
-    hidden = [find_objects(*pair, noise, region) for pair in _replay(start, scene)]
-    return replace(start, hidden=np.stack(hidden))
+    return replace(start, hidden=find_objects(_replay(start, scene), noise, region))
 
 
 def find_objects(
-    frame: np.ndarray,
-    background: np.ndarray,
+    pairs: Iterable[tuple[np.ndarray, np.ndarray]],
     noise: PlaceNoise,
     region: np.ndarray | None,
     chosen: Callable[[np.ndarray], np.ndarray] = decision.suspects,
 ) -> np.ndarray:
-    """Where a frame that stands alone hides its background, by the `chosen` probabilities."""
-    evidence = Evidence(frame, background, noise, region=region)
-    return evidence.hidden(chosen(decision.probability([evidence])))
+    """(n, h, w): where each frame hides its background, by the `chosen` probabilities."""
+    hidden, before = [], None
+    for frame, background in pairs:
+        evidence = Evidence(frame, background, noise, region=region)
+        mask, now = chosen(decision.probability([evidence])), evidence.residual
+        if before is not None and cv2.countNonZero(mask) > WAVE_AREA * mask.size:
+            labels, areas = blobs_of(mask)
+            measures = largest_difference(frame, background), np.abs(cv2.blur(now - before, (3, 3)))
+            contrast, change = (label_means(labels, len(areas), one) for one in measures)
+            is_wave = (areas > WAVE_AREA * mask.size) & (contrast < WAVE_CONTRAST)
+            mask = mask * ~(is_wave & (change > contrast / 5)).take(labels)
+        hidden.append(evidence.hidden(mask))
+        before = now
+    return np.stack(hidden)
 
 
 def _replay(start: Start, scene: Scene) -> Iterator[tuple[np.ndarray, np.ndarray]]:

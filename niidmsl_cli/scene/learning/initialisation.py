@@ -61,9 +61,8 @@ def initialise(sample: CameraSample, views: Sequence[str], seed: int) -> Start:
     noise = _first_noise(
         [np.subtract(*pair(n)) for n in spread(len(pixels), 24)], float(level.mean())
     )
-    # This noise is too narrow among waves, and whatever is hidden now can never widen it.
-    found = (find_objects(*pair(n), noise, region, decision.mask_of) for n in range(len(pixels)))
-    hidden = np.stack(list(found))
+    # This noise is too narrow among leaves, so a mere suspicion hides nothing yet.
+    hidden = find_objects(map(pair, range(len(pixels))), noise, region, decision.mask_of)
     probes = choose_probes(pixels, region, seed)
     return Start(sample, views, pixels, motions, level, gains, hidden, probes)
 

@@ -63,12 +63,13 @@ def enlarge(
     picks = (cv2.resize(one, size, interpolation=cv2.INTER_NEAREST_EXACT) for one in closest)
     level = median([np.take_along_axis(larger, one[None, None], axis=0)[0] for one in picks])
     # Objects of a pixel or two in the small frames could not be judged there.
-    thickest = 2 * size[0] / plate.shape[2]
+    largest = (8 * size[0] / plate.shape[2]) ** 2
     for index in spread(len(larger) - 1, 4):
         frame, steps = larger[index], largest_difference(*larger[index : index + 2])
-        differs = closed(largest_difference(frame, level) > LEAST_CHANGE + 2 * steps)
+        differs = closed(largest_difference(frame, level) > LEAST_CHANGE)
         blobs = ghosts.judge(differs, ghosts.edges(frame), ghosts.edges(level))
-        found = blobs.where((blobs.ghost > ghosts.SURE_GHOST) & (blobs.thickness < thickest))
+        is_speck = (blobs.area < largest) & (blobs.mean(steps) < LEAST_CHANGE)
+        found = blobs.where((blobs.ghost > ghosts.SURE_GHOST) & is_speck)
         np.copyto(level, frame, where=dilated(found, 2).view(bool))
     return level
 
