@@ -24,7 +24,7 @@ from niidmsl_cli.scene.types import Separation
 # been left. One that travelled there by itself may only be pausing, and needs PARKED_SECONDS.
 GHOST_SECONDS, LEFT_SECONDS, PARKED_SECONDS = 0.2, 3.0, 60.0
 TRAVEL = 1.5  # times its own size
-LEAST_CELLS = 16  # working pixels; a smaller region has no outline to judge
+LEAST_CELLS = 32  # working pixels; a smaller region has no outline to judge
 MARGIN = 3  # working pixels around a region
 GHOST_RATIO = 1.5  # of the outline's strength in the background to that in the frame
 CLOSER = 0.5  # a place shows the object, or the ground, if it is this much closer to that one

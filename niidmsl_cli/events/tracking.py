@@ -36,6 +36,7 @@ LONGEST_COAST = 8.0  # times its size: how far a track is carried on without bei
 # An object seen alone for this long is no fragment, and may touch others for any time.
 PROVEN_SECONDS = 0.6
 HIDDEN_SHARE = 0.3  # of its area; with less of a shared region, a track counts as unseen
+ENGULFING_RATIO = 12.0  # a region this many times as large as an object only passes over it
 HOST_COVER = 0.3  # the share of a track's ellipse that a region must cover to hold it
 HELD_COVER = 0.93  # of its usual cover; with less, an object that rested in a group is leaving
 # The cost of a match is the distance in units of the track's reach, plus these.
@@ -217,7 +218,8 @@ class ObjectTracker:
         hosts, covers = find_hosts(runs, len(regions), ellipses)
         for track, cover in zip(tracks, covers.tolist(), strict=True):
             track.cover = cover
-        has_host = covers >= HOST_COVER
+        largest = [ENGULFING_RATIO * track.area for track in tracks]
+        has_host = (covers >= HOST_COVER) & (regions[hosts, AREA] < largest)
         reach, leap, area, extra = np.array([self._terms(track) for track in tracks]).T[:, :, None]
         areas, xs, ys = regions[labels, AREA : CY + 1].T
         distances = np.hypot(xs - ellipses[:, :1], ys - ellipses[:, 1:2])

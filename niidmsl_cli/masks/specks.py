@@ -10,7 +10,7 @@ from niidmsl_cli.masks.morphology import dilated
 # In grey levels, over 2x2 pixels: any 3x3 object fills one such block.
 LEAST_CONTRAST = 36.0
 # The limit rises with the sharpness of the place, which jitter and codecs disturb, and its noise.
-SHARPNESS_WEIGHT, NOISE_WEIGHT = 2.0, 10.0
+SHARPNESS_WEIGHT, NOISE_WEIGHT = 2.5, 12.5
 
 
 def speck_limits(sharpness: np.ndarray, noise: np.ndarray) -> np.ndarray:

@@ -80,7 +80,9 @@ def test_a_live_event_is_printed_at_once_and_its_row_survives_a_kill(results, vi
             wait_until(lambda: read_csv(out / "events.csv"), process)
         finally:
             process.kill()
-    assert read_csv(out / "events.csv") == [{key: str(value) for key, value in ended.items()}]
+    assert read_csv(out / "events.csv") == [
+        {key: "" if value is None else str(value) for key, value in ended.items()}
+    ]
 
 
 def test_standard_output_holds_nothing_but_lines_of_json(video, out, capsys):

@@ -48,6 +48,8 @@ def test_report_json_is_strict_and_has_the_documented_keys(tmp_path):
                 "width": 64,
                 "height": 48,
                 "step": 2,
+                "start_clock": None,
+                "offset": 0,
                 "scenes": [],
                 "events": 0,
                 "scores": None,

@@ -30,9 +30,10 @@ def test_scores_and_curve_match_thresholding_by_brute_force(tmp_path, seed):
     labels = random.choice(np.array([0, 0, 50, 85, 170, 255], np.uint8), (4, HEIGHT, WIDTH))
     residuals = random.integers(0, 160, labels.shape, np.uint8) + (labels == 255) * np.uint8(96)
     masks = (residuals > 100) * np.uint8(255)
+    chances = residuals // 2 + random.integers(0, 128, labels.shape, np.uint8)
     scorer = scorer_of(tmp_path, labels)
     for number in (2, 0, 3, 1):
-        counts = scorer.update(number, masks[number], residuals[number])
+        counts = scorer.update(number, masks[number], residuals[number], chances[number])
         assert counts == scorer.per_frame[number] == naive_counts(masks[number], labels[number])
 
     scores, curve = scorer.scores(), scorer.curve()
@@ -40,6 +41,7 @@ def test_scores_and_curve_match_thresholding_by_brute_force(tmp_path, seed):
     assert scores["f_measure"] == naive_counts(masks, labels).f_measure
     assert scores["best_threshold_f_measure"] == max(counts.f_measure for counts in swept)
     assert swept[scores["best_threshold"]].f_measure == scores["best_threshold_f_measure"]
+    swept = [naive_counts(chances >= threshold, labels) for threshold in range(256)]
     assert curve.precision.tolist() == [swept[level].precision for level in curve.thresholds]
     assert curve.recall.tolist() == [swept[level].recall for level in curve.thresholds]
 

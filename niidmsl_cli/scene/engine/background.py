@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from niidmsl_cli.masks import decision, specks
-from niidmsl_cli.masks.evidence import Evidence
+from niidmsl_cli.masks.evidence import BLUR_REACH, Evidence
+from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.masks.noise import count_residuals, forget_oldest
 from niidmsl_cli.media import Frame
-from niidmsl_cli.scene import registration
+from niidmsl_cli.scene import ghosts, registration
 from niidmsl_cli.scene.backdrop import Backdrop
 from niidmsl_cli.scene.engine.absorption import Absorption
 from niidmsl_cli.scene.engine.camera import Camera
@@ -199,14 +200,16 @@ class Background:
 
     def _adopt(self, refit: Refit, seen: Observation, mask: np.ndarray) -> None:
         """Change to a new fit, without a jump in the background wherever that is to be kept."""
-        before, counts = compose(self.scene.basis, seen.coefficients), self.scene.residual_counts
-        scene = refit.scene if refit.has_own_level else replace(refit.scene, residual_counts=counts)
-        self._take(scene)
+        before, scene = compose(self.scene.basis, seen.coefficients), refit.scene
+        kept = (
+            self._places_to_keep(seen, mask) if refit.has_own_level else np.ones(self.shape, bool)
+        )
+        counts = np.where(kept[::2, ::2], self.scene.residual_counts, scene.residual_counts)
+        self._take(replace(scene, residual_counts=counts))
         now = self._probes.coefficients(before, np.zeros_like(mask))
         gap = before - compose(scene.basis, now)
-        if refit.has_own_level:
-            self._detail.forget(np.abs(gap).max(axis=0) > 3 * self.noise.deviation + 3)
-            gap *= self._absorption.places() | (self._kept is not None and self._kept > 0)
+        self._detail.forget(~kept & (np.abs(gap).max(axis=0) > 3 * self.noise.deviation + 3))
+        gap *= kept
         self.scene.basis[0] += gap * np.float32(per_unit_gain(float(now[0])))
         brighter = seen.gain * per_unit_gain(float(now[0]))
         self._absorption.rescale(brighter)
@@ -214,3 +217,13 @@ class Background:
         self._probes.remember(now)
         self._gain = float(now[0])
         self._level_changed()
+
+    def _places_to_keep(self, seen: Observation, mask: np.ndarray) -> np.ndarray:
+        """What is plainly an object, or has been absorbed, stays so in a new fit."""
+        blobs = ghosts.judge(
+            mask, *map(ghosts.edges, (seen.evidence.frame, seen.evidence.background))
+        )
+        objects = dilated(blobs.where(blobs.ghost < -ghosts.SURE_GHOST / 2), BLUR_REACH)
+        return self._absorption.places() | (
+            (objects if self._kept is None else objects | self._kept) > 0
+        )

@@ -39,6 +39,7 @@ class _Visit:
     until_search: int = 0  # frames
     calmest: float = 0.0  # the least disturbance since the last search
     occluded_for: int = 0  # frames
+    disturbances: tuple[float, float] = (0, 0)  # of the frame before, and of this one
 
     @property
     def background(self) -> Background:
@@ -66,6 +67,7 @@ class Selection:
             return self._recognise(frame, 1) or self._begin(frame, None, mask)
         seen = visit.stabiliser.observe(frame)
         disturbance = seen.evidence.disturbance
+        visit.disturbances = visit.disturbances[1], disturbance
         visit.until_search -= 1
         visit.calmest = min(visit.calmest, disturbance)
         # A scene of much noise, or one that is still learning it, would explain anything.
@@ -100,8 +102,9 @@ class Selection:
             is_worthwhile = searches and most_changed > FEW / 2
             better = self._recognise(frame, most_changed) if is_worthwhile else None
             return better or self._follow_camera(visit, seen, mask)
-        # What comes to hide a scene gradually is an object, unless it stays.
-        if not found.shows_edges and cv2.countNonZero(mask) > MANY * mask.size:
+        # What comes to hide a scene gradually is an object and its shadow, unless it stays.
+        was_occluded = visit.disturbances[0] > MANY and cv2.countNonZero(mask) > FEW * mask.size
+        if not found.shows_edges and was_occluded:
             visit.occluded_for += 1
             if visit.occluded_for < 2 * PATIENCE and not self._shows_card(frame):
                 return self._recognise(frame, found.changed / 2) or seen

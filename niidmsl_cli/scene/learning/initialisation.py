@@ -22,8 +22,8 @@ from niidmsl_cli.scene.views import unfitted_noise
 SMALL_PIXELS, PIXEL_BUDGET = 24_000, 1_600_000
 # Every place is taken to be free of moving objects for this share of the time.
 QUIET_SHARE = 0.15
-# In grey levels: more change than this in a quiet moment is the scene moving, and not the sensor.
-SENSOR_NOISE = 5.5
+# In grey levels: a neighbourhood that changes more than this in its quiet moments is foliage.
+RESTLESS_CHANGE = 11.0
 
 
 def initialise(sample: CameraSample, views: Sequence[str], seed: int) -> Start:
@@ -116,8 +116,8 @@ def _first_noise(residuals: list[np.ndarray], brightness: float) -> PlaceNoise:
     changes = np.stack([cv2.blur(step, (5, 5))[::2, ::2] for step in steps], axis=-1)
     changes.sort()
     quiet, usual = (changes[..., int(share * len(residuals))] for share in (QUIET_SHARE, 0.5))
-    # A place that changes much even when quiet is leaves or water, and its usual change is noise.
-    quiet = np.clip(quiet * quiet / SENSOR_NOISE, quiet, usual)
+    # Foliage is never quiet, so its usual change is its noise.
+    quiet = np.where(cv2.blur(quiet, (9, 9)) > RESTLESS_CHANGE, usual, quiet)
     deviation = cv2.resize(quiet, residuals[0].shape[:0:-1])
     counts = gaussian_counts(np.stack([deviation] * 3), MEMORY / 4)
     return PlaceNoise(
