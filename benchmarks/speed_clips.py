@@ -19,6 +19,9 @@ CLIPS = ROOT / "build" / "bench" / "clips"
 FULL_HD, ULTRA_HD = (1920, 1080), (3840, 2160)
 # CABAC, B-frames and a keyframe every 250 frames, as x264 makes them by default.
 ENCODING = {"preset": "veryfast", "crf": "20"}
+# As a recorder saves a camera: a fixed bit rate and a keyframe every 2 seconds.
+RECORDER_ENCODING = {"preset": "veryfast", "b": "3M", "maxrate": "3M", "bufsize": "6M", "g": "50"}
+GRAIN, NIGHT_LANE_FRAMES = 2.0, range(1081)
 HIGHWAY_TRUTH = range(470, 1701)
 DUSK_GAINS = np.array([0.22, 0.25, 0.38], np.float32)  # R, G, B left at the end of the day
 DUSK_NOISE = 2.0
@@ -42,9 +45,11 @@ def video(name: str) -> Path:
     return clip(name) / "video.mp4"
 
 
-def _encode(path: Path, images: Iterable[np.ndarray], size: tuple[int, int]) -> None:
+def _encode(
+    path: Path, images: Iterable[np.ndarray], size: tuple[int, int], encoding: dict = ENCODING
+) -> None:
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", 25, ENCODING)
+        stream = container.add_stream("libx264", 25, encoding)
         stream.width, stream.height = size
         for image in images:
             enlarged = cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
@@ -93,6 +98,21 @@ def _repeat(name: str, times: int, folder: Path) -> None:
                         output.mux(packet)
 
 
+def _quiet(folder: Path) -> None:
+    """`night_lane` three times over at 1080p, with a sensor's grain."""
+    random, (width, height) = np.random.default_rng(0), FULL_HD
+    grain = random.normal(0, GRAIN, (4 * height, width, 1)).round().astype(np.int8).repeat(3, 2)
+
+    def frames() -> Iterator[np.ndarray]:
+        for _ in range(3):
+            for image in _footage(DATA / "clips" / "night_lane.mp4", NIGHT_LANE_FRAMES):
+                top = random.integers(len(grain) - height)
+                enlarged = cv2.resize(image, FULL_HD, interpolation=cv2.INTER_CUBIC)
+                yield cv2.add(enlarged, grain[top : top + height], dtype=cv2.CV_8U)
+
+    _encode(folder / "video.mp4", frames(), FULL_HD, RECORDER_ENCODING)
+
+
 def _dusk(count: int, folder: Path) -> None:
     """`highway` played back and forth while the light fades, turns blue and leaves one side."""
     sequence = DATA / "cdnet" / "highway"
@@ -117,6 +137,8 @@ def _dusk(count: int, folder: Path) -> None:
 
 
 RECIPES: dict[str, Callable[[Path], None]] = {
+    "quiet-1080p": _quiet,
+    "quiet-1080p-x10": partial(_repeat, "quiet-1080p", 10),
     "highway-1080p": partial(_enlarge_with_truth, "cdnet/highway", range(201, 1701)),
     "highway-1080p-x10": partial(_repeat, "highway-1080p", 10),
     "office-1080p": partial(_enlarge_with_truth, "cdnet/office", range(1, 2051)),
