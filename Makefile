@@ -53,9 +53,9 @@ train: $(TRAINING)
 	$(BIN)/python -m training $(ARGS)
 
 # The weights that `accuracy` and `ablation` score with. Add -j2 to train two at once.
-folds: build/folds/0.onnx build/folds/1.onnx build/folds/2.onnx
+folds: build/folds/0.npz build/folds/1.npz build/folds/2.npz
 
-build/folds/%.onnx: $(wildcard training/*.py) | $(TRAINING)
+build/folds/%.npz: $(wildcard training/*.py) | $(TRAINING)
 	mkdir -p $(@D)
 	$(BIN)/python -m training --hold-out $* --out $@
 

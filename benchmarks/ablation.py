@@ -20,6 +20,8 @@ from benchmarks.accuracy import ROOT, find_sequences
 from benchmarks.accuracy_tables import markdown
 from niidmsl_cli.cli.main import run
 from niidmsl_cli.masks import noise
+from niidmsl_cli.masks.evidence import Evidence
+from niidmsl_cli.masks.features import FEATURES, TILE, UNIT, write_features
 from niidmsl_cli.media.listing import VIDEO_SUFFIXES, list_files
 from training.folds import held_out_weights
 
@@ -28,9 +30,13 @@ EVERYTHING = "Nothing"
 _weigh_places = noise.PlaceNoise.__init__
 
 
-def blurred_odds(features: np.ndarray) -> np.ndarray:
+def blurred_odds(views: list[Evidence], tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mixture's own odds of an object, averaged over the channels and 5x5 pixels."""
-    return 20 * (cv2.blur(np.maximum(features[0, 1], -0.5), (5, 5)) - 0.15)
+    height, width = (-(-side // TILE) * TILE for side in views[0].residual.shape)
+    features = np.full((height, FEATURES, width), -UNIT, np.int16)
+    write_features(views[0], tiles, features, np.zeros((height, width), np.int16))
+    log_odds = 20 * (cv2.blur(np.maximum(features[:, 1], -UNIT // 2), (5, 5)) - 0.15 * UNIT)
+    return log_odds.astype(np.int16), np.zeros((height, width), np.int16)
 
 
 def weigh_whole_frame(self: Any, views: Any, counts: np.ndarray, *rest: Any) -> None:
@@ -42,7 +48,7 @@ def returning(value: Any) -> Callable[..., Any]:
     return lambda *arguments: value
 
 
-NO_NETWORK = {f"{MASKS}.decision.log_odds": blurred_odds}
+NO_NETWORK = {f"{MASKS}.network.evaluate": blurred_odds}
 FRAME_WIDE = {f"{MASKS}.noise.PlaceNoise.__init__": weigh_whole_frame}
 GAUSSIAN = ["--noise", "gaussian"]
 # What to patch, and which options to give, to switch each stage off.
@@ -76,7 +82,7 @@ def score(stage: str, sequences: list[Path], folds: Path) -> dict[str, float]:
     cv2.setNumThreads(1)
     (changes, flags), scores = STAGES[stage], {}
     for path in sequences:
-        weights = {f"{MASKS}.decision.WEIGHTS": held_out_weights(path, folds)}
+        weights = {f"{MASKS}.network.WEIGHTS": held_out_weights(path, folds)}
         videos = [path / name for name in list_files(path, VIDEO_SUFFIXES)]
         with contextlib.ExitStack() as patches:
             for target, value in (changes | weights).items():

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, runtime
+from numba.core import caching, codegen, extending, runtime
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,6 +34,23 @@ def kernel(function: Function) -> Function:
     dispatcher: Any = numba.njit(nogil=True, **options)(function)
     dispatcher._cache = _KernelCache(function) if _cache_folder() else _NoCache()
     return cast(Function, dispatcher)
+
+
+def subroutine(function: Function) -> Function:
+    """For a function that only kernels call."""
+    options: Any = {"fastmath": set(FAST_MATH), "error_model": "numpy", "no_cfunc_wrapper": True}
+    options["no_cpython_wrapper"] = True
+    return cast(Function, numba.njit(**options)(function))
+
+
+# Callers leave out an intrinsic's first parameter, which Numba's annotations do not say.
+intrinsic: Any = extending.intrinsic
+
+
+def has_wide_vectors() -> bool:
+    """Whether kernels are compiled for 512-bit registers."""
+    features = vars(numba.config)["CPU_FEATURES"]
+    return "+avx512bw" in (codegen.get_host_cpu_features() if features is None else features)
 
 
 @cache

@@ -18,7 +18,6 @@ export VIRTUAL_ENV="$scratch/venv"
 PATH="$VIRTUAL_ENV/bin:$PATH"
 cp -R "$checkout/tests" "$checkout/sample_videos" .
 
-python -c "import onnxruntime"
 niidmsl rgb sample_videos/pond.mp4 --truth sample_videos/truth/pond.mkv --write default,model -o rgb
 niidmsl bgsub --views sample_videos/cam*.mp4 --rank 3 -o bgsub
 niidmsl apply rgb/model.npz sample_videos/pond.mp4 -o apply

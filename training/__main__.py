@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from niidmsl_cli.masks.decision import SHIPPED_WEIGHTS
+from niidmsl_cli.masks.network import SHIPPED_WEIGHTS
 from training.examples import Examples
 from training.folds import FOLDS, SCENES
 from training.footage import OBJECT, UNKNOWN, real_clips
-from training.network import Network, to_onnx
+from training.network import Network, to_arrays
 
 INVENTED_CLIPS = 800
 STEPS, BATCH = 16_000, 16
@@ -97,7 +97,8 @@ def main() -> None:
     held_out = () if options.hold_out is None else FOLDS[options.hold_out]
     scenes = [name for name in SCENES if name not in held_out]
     network = train(gather(options.data, scenes, options.seed), options.steps, options.seed)
-    (options.out or SHIPPED_WEIGHTS).write_bytes(to_onnx(network))
+    with (options.out or SHIPPED_WEIGHTS).open("wb") as file:
+        np.savez(file, **to_arrays(network))
 
 
 if __name__ == "__main__":

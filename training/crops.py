@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from niidmsl_cli.masks.evidence import FEATURES, Evidence
+from niidmsl_cli.masks.evidence import Evidence
+from niidmsl_cli.masks.features import features_of
 from niidmsl_cli.masks.noise import PlaceNoise
 from training.footage import OBJECT, UNKNOWN, Clip
 from training.patterns import between
@@ -37,10 +38,7 @@ class Crop:
         images = (np.clip(one, 0, 255) for one in (*self.frames, self.background))
         frame, before, background = (np.stack(cv2.split(self._seen(one))) for one in images)
         previous = (before - background).mean(axis=0)
-        features = np.empty((FEATURES, SIDE, SIDE), np.float32)
-        evidence = Evidence(frame, background, cast(PlaceNoise, self.noise), previous)
-        evidence.features((0, 0, SIDE, SIDE), features)
-        return features
+        return features_of(Evidence(frame, background, cast(PlaceNoise, self.noise), previous))
 
     def _seen(self, image: np.ndarray) -> np.ndarray:
         return cv2.transform(image, np.full((3, 3), 1 / 3)) if self.is_grey else image

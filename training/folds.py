@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from niidmsl_cli.masks.decision import SHIPPED_WEIGHTS
+from niidmsl_cli.masks.network import SHIPPED_WEIGHTS
 
 # Scenes that are held out together. Those of the benchmark that are in no fold are never used.
 FOLDS = (
@@ -32,6 +32,6 @@ def held_out_weights(sequence: Path, folds: Path) -> Path:
     """Weights that never saw this sequence. `folds` holds those of `make folds`."""
     name = "/".join(sequence.parts[-2:])
     fold = next((number for number, names in enumerate(FOLDS) if name in names), None)
-    if fold is not None and not (folds / f"{fold}.onnx").exists():
+    if fold is not None and not (folds / f"{fold}.npz").exists():
         raise SystemExit(f"the shipped weights saw {name}; run `make folds` to score it")
-    return SHIPPED_WEIGHTS if fold is None else folds / f"{fold}.onnx"
+    return SHIPPED_WEIGHTS if fold is None else folds / f"{fold}.npz"

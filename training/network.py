@@ -1,16 +1,15 @@
 """The decision network: a small U-Net that takes any number of views of the same pixels."""
 
-import io
-import warnings
 from itertools import pairwise
 
-import torch
+import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_eval
 
-from niidmsl_cli.masks.evidence import FEATURES
+from niidmsl_cli.masks.features import FEATURES
 
-# Channels at a half, a quarter, an eighth and a sixteenth of the size. The runtime works on
+# Channels at a half, a quarter, an eighth and a sixteenth of the size. The product works on
 # blocks of 16 channels, so fewer would cost as much.
 WIDTHS = (16, 16, 32, 32)
 
@@ -49,17 +48,19 @@ class Network(nn.Module):
         return functional.pixel_shuffle(self.head(pooled), 2)
 
 
-def to_onnx(network: Network) -> bytes:
-    file, sides = io.BytesIO(), {2: "height", 3: "width"}
-    with warnings.catch_warnings(action="ignore"):  # this exporter needs no further packages
-        torch.onnx.export(
-            network.eval(),
-            (torch.zeros(1, FEATURES, 32, 32),),
-            file,
-            dynamo=False,
-            opset_version=13,
-            input_names=["features"],
-            output_names=["log_odds"],
-            dynamic_axes={"features": {0: "views", **sides}, "log_odds": sides},
-        )
-    return file.getvalue()
+def to_arrays(network: Network) -> dict[str, np.ndarray]:
+    """The weights as `niidmsl_cli.masks.network` names them, with the norms folded in."""
+    layers: dict[str, nn.Module] = {"stem": network.eval().stem, "head": network.head}
+    for level, (first, second) in enumerate(network.downs):
+        layers |= {f"down{level}": first, f"down{level}b": second}
+    for level, (narrow, up) in enumerate(zip(network.narrowings, network.ups, strict=True)):
+        layers |= {f"narrow{level}": narrow, f"up{level}": up}
+    return {
+        f"{name}.{kind}": values.detach().contiguous().numpy()
+        for name, layer in layers.items()
+        for kind, values in _folded(layer).named_parameters()
+    }
+
+
+def _folded(layer: nn.Module) -> nn.Module:
+    return fuse_conv_bn_eval(layer[0], layer[1]) if isinstance(layer, nn.Sequential) else layer

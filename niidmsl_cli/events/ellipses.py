@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from niidmsl_cli.events.regions import LABEL, ROW, START, STOP
 from niidmsl_cli.jit import kernel
+from niidmsl_cli.media.runs import LABEL, ROW, START, STOP
 
 RIM = 4.0  # the squared Mahalanobis distance of a filled ellipse's outline
 FIT_SIZE = 16  # large objects are fitted on a coarser grid, about this many cells across

@@ -14,6 +14,7 @@ from niidmsl_cli.events.thumbnails import thumbnail
 from niidmsl_cli.events.tracking import PATIENCE, ObjectTracker, Sighting
 from niidmsl_cli.events.types import Event, Moment, Observation, TrackedObject
 from niidmsl_cli.media import Footage, Format, Frame, Picture
+from niidmsl_cli.media.runs import area_of
 from niidmsl_cli.scene.types import Separation
 from niidmsl_cli.settings import Settings
 
@@ -40,7 +41,7 @@ def least_area(format: Format, settings: Settings) -> float:
 
 def warm_up() -> None:
     """Compile or load the kernels now, so that a live stream's first object does not wait."""
-    runs, regions = find_regions(np.ones((4, 4), np.uint8))
+    runs, regions = find_regions(np.array([[0, 0, 4, 0]], np.int32))
     ellipses = regions[:, CX:].repeat(2, axis=0)
     find_hosts(runs, 1, ellipses)
     divide(runs, ellipses, np.zeros(2, bool))
@@ -91,9 +92,9 @@ class EventLog:
         self._stationary.forget(ended)
 
         sightings: list[Sighting] = []
-        runs, area = None, cv2.countNonZero(separation.mask)
+        runs, area = None, area_of(separation.runs)
         if area >= self._least_area:
-            sightings, runs = self._tracker.update(separation.mask)
+            sightings, runs = self._tracker.update(separation.runs)
             self._check_pixels(separation, sightings, runs)
         self._last = separation, sightings, runs
         self._note_motion(frame, sightings, area)

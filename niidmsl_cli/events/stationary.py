@@ -12,12 +12,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from niidmsl_cli.events.regions import LABEL, Box
+from niidmsl_cli.events.regions import Box
 from niidmsl_cli.events.stillness import Stillness
 from niidmsl_cli.events.tracking import Sighting, Track
 from niidmsl_cli.events.types import Event, Kind, Moment
 from niidmsl_cli.media import Format, Picture
 from niidmsl_cli.media.resample import shrink
+from niidmsl_cli.media.runs import LABEL
 from niidmsl_cli.scene.types import Separation
 
 # Seconds of stillness after which a region is tested for being a ghost, and after which it has

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from niidmsl_cli.events.regions import LABEL, ROW, START, STOP
 from niidmsl_cli.events.types import Moment
 from niidmsl_cli.jit import kernel
+from niidmsl_cli.media.runs import LABEL, ROW, START, STOP
 from niidmsl_cli.scene.types import Separation
 
 # A pixel has changed when it is off by this many levels of 255, and by this many deviations of
@@ -77,10 +77,10 @@ def _update(
 ) -> None:
     now = stamp[SEEN_AT]
     for run in range(len(runs)):
-        y, label = runs[run, ROW] // factor, runs[run, LABEL]
+        y, label = np.uintp(runs[run, ROW] // factor), runs[run, LABEL]
         first, stop = runs[run, START] // factor, (runs[run, STOP] - 1) // factor + 1
         recent = 0
-        for x in range(first, stop):
+        for x in range(np.uintp(first), np.uintp(stop)):
             if history[y, x, SEEN_AT] != now:
                 has_changed = now - history[y, x, SEEN_AT] > RECENT_SECONDS
                 history[y, x, SEEN_AT] = now

@@ -18,13 +18,13 @@ from niidmsl_cli.events.regions import (
     AREA,
     CX,
     CY,
-    LABEL,
     RIGHT,
     Box,
     box_of,
     find_regions,
     measure,
 )
+from niidmsl_cli.media.runs import LABEL
 
 MOST_TRACKS = 1000  # at one time; the cost of matching grows with the square of this
 MOST_DIVISION = 10_000_000  # pixels times tracks; a flooded mask is not worth dividing
@@ -156,9 +156,9 @@ class ObjectTracker:
         self._hidden_since.clear()
         return ended
 
-    def update(self, mask: np.ndarray) -> tuple[list[Sighting], np.ndarray]:
-        """The objects in a mask that is not empty, and all its runs, labelled by object."""
-        runs, regions = find_regions(mask)
+    def update(self, runs: np.ndarray) -> tuple[list[Sighting], np.ndarray]:
+        """The objects in a mask that is not empty, and its runs labelled by object."""
+        runs, regions = find_regions(runs)
         owners = self._match(runs, regions) if self.tracks else {}
         runs, labels = self._join_fragments(runs, regions, owners)
         found: list[tuple[Track | None, int]] = [
@@ -228,10 +228,11 @@ class ObjectTracker:
         is_host = (hosts[:, None] == labels) & has_host[:, None]
         np.minimum(costs, HOST_COST, out=costs, where=is_host)
         costs += extra
-        if not has_host.all():
+        # One that a far larger region passes over has not vanished, so it cannot have leapt.
+        if (has_vanished := covers < HOST_COVER).any():
             stretch = distances / leap + mismatch
             leaps = LEAP_COST + (MOST_COST - LEAP_COST) * stretch
-            np.minimum(costs, leaps, out=costs, where=(stretch < 1) & ~has_host[:, None])
+            np.minimum(costs, leaps, out=costs, where=(stretch < 1) & has_vanished[:, None])
         choices = lap.lapjv(costs, extend_cost=True, cost_limit=MOST_COST, return_cost=False)[0]
 
         owners: dict[int, list[Track]] = defaultdict(list)

@@ -11,26 +11,27 @@ from niidmsl_cli.masks.morphology import blobs_of, dilated, label_means
 
 # The largest area of a drop, in pixels.
 DROP_AREA = 500
+# It is raining while the clutter is at least this. Earlier clutter fades by this factor a frame.
+RAIN_CLUTTER, CLUTTER_FADING = 4, 0.9
 
 
-class FlickerFilter:
-    def __init__(self) -> None:
-        self._previous: np.ndarray | None = None
-        # Cells of strong evidence far from any object: the latest count, or a fading earlier one.
-        self._clutter = 0.0
+def clutter(mask: np.ndarray, evidence: Evidence) -> int:
+    """The number of cells that have strong evidence and lie far from any object."""
+    strong = evidence.cells > STRONG
+    if not strong.any():
+        return 0
+    near = dilated(mask[::CELL, ::CELL] > 0, SHADOW_REACH // CELL)
+    return int(np.count_nonzero(strong > near))
 
-    def steady(self, mask: np.ndarray, evidence: Evidence) -> np.ndarray:
-        previous, self._previous = self._previous, mask
-        self._clutter *= 0.9
-        if (strong := evidence.cells > STRONG).any():
-            near = dilated(mask[::CELL, ::CELL] > 0, SHADOW_REACH // CELL)
-            self._clutter = max(self._clutter, float(np.count_nonzero(strong > near)))
-        if self._clutter < CELL or previous is None or not cv2.hasNonZero(mask):
-            return mask
-        labels, areas = blobs_of(mask)
-        is_kept = areas > DROP_AREA
-        if is_kept.all():
-            return mask
-        is_kept |= label_means(labels, len(areas), evidence.residual) < 0  # drops shine
-        is_kept[labels[dilated(previous, BLUR_REACH) > 0]] = True
-        return mask * is_kept.take(labels)
+
+def without_drops(mask: np.ndarray, previous: np.ndarray, evidence: Evidence) -> np.ndarray:
+    """`previous` is the mask of the frame before, with its drops."""
+    if not cv2.hasNonZero(mask):
+        return mask
+    labels, areas = blobs_of(mask)
+    is_kept = areas > DROP_AREA
+    if is_kept.all():
+        return mask
+    is_kept |= label_means(labels, len(areas), evidence.residual) < 0  # drops shine
+    is_kept[labels[dilated(previous, BLUR_REACH) > 0]] = True
+    return mask * is_kept.take(labels)

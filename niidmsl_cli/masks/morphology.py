@@ -6,6 +6,7 @@ import numpy as np
 from niidmsl_cli.jit import kernel
 
 _SQUARE = np.ones((3, 3), np.uint8)
+_STRIDE = 16  # labels that are compared in one vector instruction
 
 
 def dilated(image: np.ndarray, radius: int = 1) -> np.ndarray:
@@ -22,22 +23,43 @@ def closed(image: np.ndarray) -> np.ndarray:
 
 def blobs_of(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's label, 0 off the mask, and each label's area."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
-    return labels, stats[:, cv2.CC_STAT_AREA]
+    count, labels = cv2.connectedComponents(mask)
+    return labels, label_areas(labels, count)
+
+
+def label_areas(labels: np.ndarray, count: int) -> np.ndarray:
+    """The number of pixels that have each label but 0."""
+    sums = np.zeros((count, 2))
+    _sum_by_label(labels, np.zeros(labels.shape, np.float32), sums)
+    return sums[:, 1]
+
+
+def label_means(labels: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
+    """The mean value under each label but 0."""
+    sums = np.zeros((count, 2))
+    _sum_by_label(labels, np.ascontiguousarray(values, np.float32), sums)
+    return sums[:, 0] / np.maximum(sums[:, 1], 1)
 
 
 @kernel
-def label_means(labels: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
-    """The mean value under each label but 0."""
-    sums, sizes = np.zeros(count), np.full(count, 1e-9)
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            if labels[y, x]:
-                sums[labels[y, x]] += values[y, x]
-                sizes[labels[y, x]] += 1
-    for label in range(count):
-        sums[label] /= sizes[label]
-    return sums
+def _sum_by_label(labels: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    """A stretch of one label is summed in a register, and a stretch of 0 passed over."""
+    flat, amounts, at = labels.ravel(), values.ravel(), 0
+    while at < len(flat):
+        start, label, total = at, flat[np.uintp(at)], np.float32(0)
+        while at + _STRIDE <= len(flat):
+            differs, part = np.int32(0), np.float32(0)
+            for step in range(_STRIDE):
+                differs |= flat[np.uintp(at + step)] ^ label
+                part += amounts[np.uintp(at + step)]
+            if differs:
+                break
+            at, total = at + _STRIDE, total + part
+        while at < len(flat) and flat[np.uintp(at)] == label:
+            at, total = at + 1, total + amounts[np.uintp(at)]
+        if label:
+            sums[label, 0] += total
+            sums[label, 1] += at - start
 
 
 def _numeric(image: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.jit import kernel
+from niidmsl_cli.simd import LANES, alternate, load, store
 from niidmsl_cli.solver import Mixture
 
 # Bins of |residual| in grey levels, an octave each. A place is 2x2 working pixels.
@@ -22,6 +23,7 @@ MEMORY = 400.0
 # A codec can freeze a quiet scene, whose noise then says nothing of its errors. So evidence takes
 # no component to be narrower than this, or than a fiftieth of a dim scene's brightness.
 LEAST_DEVIATION = 1.5
+_UPPER_EDGES = np.minimum(BIN_EDGES[1:], 1e9).astype(np.float32)
 _SMOOTHING = np.array([0.25, 0.5, 0.25], np.float32)
 _EM_STEPS, _WARM_EM_STEPS = 8, 2
 
@@ -49,23 +51,43 @@ def gaussian_counts(deviations: np.ndarray, residuals: float) -> np.ndarray:
     return np.ascontiguousarray(counts.swapaxes(0, 1))
 
 
-@kernel
 def count_residuals(
     frame: np.ndarray, background: np.ndarray, hidden: np.ndarray, counts: np.ndarray
 ) -> None:
     """Add the pixels that are not hidden to the histograms."""
-    height, width = hidden.shape
-    bins = np.empty(width, np.uint32)
+    sizes = np.full((2, 2 * counts.shape[3] + 2 * LANES), -1, np.float32)
+    _count(frame, background, hidden, _UPPER_EDGES, sizes, counts)
+
+
+@kernel
+def _count(
+    frame: np.ndarray,
+    background: np.ndarray,
+    hidden: np.ndarray,
+    edges: np.ndarray,
+    sizes: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """`sizes` is room for a place's two rows, in which -1 marks a pixel that does not count."""
+    (height, width), (_, bins, rows, columns) = hidden.shape, counts.shape
     for channel in range(3):
-        for y in range(height):
-            seen, known, covered = frame[channel, y], background[channel, y], hidden[y]
-            for x in range(width):
-                size, index = abs(seen[x] - known[x]), 0
-                for edge in range(1, len(BIN_EDGES) - 1):
-                    index += size > np.float32(BIN_EDGES[edge])
-                bins[x] = index
-            for x in range(width):
-                counts[channel, bins[x], y >> 1, x >> 1] += np.float32(covered[x] == 0)
+        for row in range(rows):
+            for half in range(2):
+                y = 2 * row + half if 2 * row + half < height else 0
+                is_beyond = 2 * row + half == height
+                for x in range(width):
+                    size = abs(frame[channel, y, x] - background[channel, y, x])
+                    sizes[half, x] = np.float32(-1) if is_beyond | (hidden[y, x] != 0) else size
+            for x in range(0, columns, LANES):
+                a, b = alternate(load(sizes, 2 * x), load(sizes, 2 * x + LANES))
+                below = 2 * x + sizes.shape[1]
+                c, d = alternate(load(sizes, below), load(sizes, below + LANES))
+                larger = (a > -0.5) + (b > -0.5) + (c > -0.5) + (d > -0.5)
+                for bin in range(bins):
+                    edge, at = edges[bin], ((channel * bins + bin) * rows + row) * columns + x
+                    beyond = (a > edge) + (b > edge) + (c > edge) + (d > edge)
+                    store(counts, at, load(counts, at) + larger - beyond, columns - x)
+                    larger = beyond
 
 
 class PlaceNoise:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from niidmsl_cli.jit import kernel
+from niidmsl_cli.jit import kernel, subroutine
+from niidmsl_cli.masks.morphology import dilated, eroded
+from niidmsl_cli.media.runs import ROW, START, STOP, collected, find_runs, put_run
 
 Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -10,80 +12,142 @@ Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
 SPLIT = np.float32(0.4)
 # In grey levels: the noise of one pixel, and the contrast that makes it half trusted.
 NOISE, CONTRAST = np.float32(6), np.float32(15)
-# The weight of the smoothly enlarged mask, beside the pixel's own vote.
-SMOOTHNESS = np.float32(1.0)
+# What is worked out once for each working pixel on the outline.
+_MIDDLE, _SLOPE, _TRUST = range(3)
+_ONE = np.float32(1)
 
 
-@kernel
 def refine(
     coarse: np.ndarray,
-    contrast: np.ndarray,
+    pair: tuple[np.ndarray, np.ndarray],
+    to_yuv: np.ndarray,
     picture: Planes,
     colours: np.ndarray,
     detail: np.ndarray,
     gain: float,
     factor: int,
 ) -> np.ndarray:
-    """The full-size mask of the YUV `picture`, for an even `factor`.
+    """The runs of the full-size mask of the YUV `picture`, for an even `factor`.
 
-    At working size, `colours` (h, w, 3) is the background in YUV and `contrast` the residual summed
-    over Y, U and V. The background's luma at full size adds `gain` times `detail`.
+    At working size, `pair` is the planes of the frame and of its background, and `colours`
+    (h, w, 3) the background in YUV. Its luma at full size adds `gain` times `detail`.
     """
-    luma, blue, red = picture
-    height, width = luma.shape
+    near, inner = find_runs(dilated(coarse)), eroded(coarse)
+    levels = np.empty((len(coarse), coarse.shape[1], 3), np.float32)
+    _measure_levels(near, inner, coarse, *pair, to_yuv, levels)
+    background = colours, detail, np.float32(gain)
+    return collected(
+        _decide, 2 * factor * len(near), near, inner, coarse, levels, *picture, *background, factor
+    )
+
+
+@kernel
+def _measure_levels(
+    near: np.ndarray,
+    inner: np.ndarray,
+    coarse: np.ndarray,
+    frame: np.ndarray,
+    background: np.ndarray,
+    to_yuv: np.ndarray,
+    levels: np.ndarray,
+) -> None:
+    """From the residual just outside the mask at each place, and how much higher it is inside."""
     rows, columns = coarse.shape
-    mask = np.zeros((height, width), np.uint8)
-    near = np.empty(columns + 2, np.int32)
-    for row in range(rows):
-        above, below = max(row - 1, 0), min(row + 1, rows - 1)
-        for column in range(columns):
-            near[column + 1] = coarse[above, column] + coarse[row, column] + coarse[below, column]
-        near[0], near[-1] = near[1], near[-2]
-        for column in range(columns):
-            votes = near[column] + near[column + 1] + near[column + 2]
-            if votes == 0:
+    for run in range(len(near)):
+        row = near[run, ROW]
+        for column in range(near[run, START], near[run, STOP]):
+            if inner[row, column]:
                 continue
-            top, left = row * factor, column * factor
-            bottom, right = min(top + factor, height), min(left + factor, width)
-            if votes == 9 * 255:
-                for y in range(top, bottom):
-                    for x in range(left, right):
-                        mask[y, x] = 255
-                continue
-            outside, rise = _levels(coarse, contrast, row, column)
-            trust = rise / (rise + CONTRAST)
-            for y in range(top, bottom):
+            inside, outside = 0.0, 1e3
+            left, right = _neighbour(column, False, columns), _neighbour(column, True, columns)
+            for y in range(_neighbour(row, False, rows), _neighbour(row, True, rows) + 1):
+                for x in range(left, right + 1):
+                    contrast = _contrast(frame, background, to_yuv, np.uintp(y), np.uintp(x))
+                    if coarse[y, x]:
+                        inside = contrast if contrast > inside else inside
+                    else:
+                        outside = contrast if contrast < outside else outside
+            rise = inside - outside if inside > outside else 0.0
+            levels[row, column, _MIDDLE] = outside + SPLIT * rise
+            levels[row, column, _SLOPE] = 1 / (SPLIT * rise + NOISE)
+            levels[row, column, _TRUST] = rise / (rise + CONTRAST)
+
+
+@subroutine
+def _contrast(
+    frame: np.ndarray, background: np.ndarray, to_yuv: np.ndarray, y: np.uintp, x: np.uintp
+) -> float:
+    """The residual summed over Y, U and V."""
+    r, g = frame[0, y, x] - background[0, y, x], frame[1, y, x] - background[1, y, x]
+    b, total = frame[2, y, x] - background[2, y, x], 0.0
+    for channel in range(3):
+        total += abs(to_yuv[channel, 0] * r + to_yuv[channel, 1] * g + to_yuv[channel, 2] * b)
+    return total
+
+
+@kernel
+def _decide(
+    near: np.ndarray,
+    inner: np.ndarray,
+    coarse: np.ndarray,
+    levels: np.ndarray,
+    luma: np.ndarray,
+    blue: np.ndarray,
+    red: np.ndarray,
+    colours: np.ndarray,
+    detail: np.ndarray,
+    gain: np.float32,
+    factor: int,
+    runs: np.ndarray,
+) -> int:
+    """Each pixel's own vote is added to the mask as bilinear enlargement gives it."""
+    (height, width), (rows, columns) = luma.shape, coarse.shape
+    count = first = 0
+    pace, unit, half = np.float32(1 / factor), np.float32(1 / 255), np.float32(0.5)
+    for y in range(height):
+        row, line, chroma = np.uintp(y // factor), np.uintp(y), np.uintp(y // 2)
+        while first < len(near) and near[first, ROW] < y // factor:
+            first += 1
+        down = (np.float32(y % factor) + half) * pace - half
+        other = np.uintp(_neighbour(y // factor, down > 0, rows))
+        own_share, other_share = (_ONE - abs(down)) * unit, abs(down) * unit
+        for run in range(first, len(near)):
+            if near[run, ROW] != y // factor:
+                break
+            start = stop = -1
+            for cell in range(near[run, START], near[run, STOP]):
+                left, column = cell * factor, np.uintp(cell)
+                right = left + factor if left + factor < width else width
+                if inner[row, column]:
+                    start, stop = start if start >= 0 else left, right
+                    continue
+                before = np.uintp(_neighbour(cell, False, columns))
+                after = np.uintp(_neighbour(cell, True, columns))
+                here = own_share * coarse[row, column] + other_share * coarse[other, column]
+                falls = here - own_share * coarse[row, before] - other_share * coarse[other, before]
+                rises = own_share * coarse[row, after] + other_share * coarse[other, after] - here
+                middle, slope = levels[row, column, _MIDDLE], levels[row, column, _SLOPE]
+                trust, across = levels[row, column, _TRUST], half * pace - half
                 for x in range(left, right):
-                    known = colours[row, column, 0] + gain * detail[y, x]
-                    residual = abs(luma[y, x] - known)
-                    residual += abs(np.float32(blue[y // 2, x // 2]) - colours[row, column, 1])
-                    residual += abs(np.float32(red[y // 2, x // 2]) - colours[row, column, 2])
-                    vote = (residual - outside - SPLIT * rise) / (SPLIT * rise + NOISE)
-                    smooth = _sample(coarse, (y + 0.5) / factor - 0.5, (x + 0.5) / factor - 0.5)
-                    if trust * min(max(vote, -1), 1) + SMOOTHNESS * (smooth - 0.5) > 0:
-                        mask[y, x] = 255
-    return mask
+                    smooth = here + across * (falls if across < 0 else rises) - half
+                    across += pace
+                    at, pair = np.uintp(x), np.uintp(x >> 1)
+                    known = colours[row, column, 0] + gain * detail[line, at]
+                    residual = abs(luma[line, at] - known)
+                    residual += abs(np.float32(blue[chroma, pair]) - colours[row, column, 1])
+                    residual += abs(np.float32(red[chroma, pair]) - colours[row, column, 2])
+                    vote = (residual - middle) * slope
+                    vote = vote if vote < _ONE else _ONE
+                    if trust * (vote if vote > -_ONE else -_ONE) + smooth > 0:
+                        start, stop = start if start >= 0 else x, x + 1
+                    elif start >= 0:
+                        count, start = put_run(runs, count, y, start, stop), -1
+            if start >= 0:
+                count = put_run(runs, count, y, start, stop)
+    return count
 
 
-@kernel
-def _levels(coarse: np.ndarray, contrast: np.ndarray, row: int, column: int) -> tuple[float, float]:
-    """The residual just outside the mask at a cell, and how much higher it is inside."""
-    inside, outside = 0.0, 1e3
-    for y in range(max(row - 1, 0), min(row + 2, coarse.shape[0])):
-        for x in range(max(column - 1, 0), min(column + 2, coarse.shape[1])):
-            if coarse[y, x]:
-                inside = max(inside, contrast[y, x])
-            else:
-                outside = min(outside, contrast[y, x])
-    return outside, max(inside - outside, 0.0)
-
-
-@kernel
-def _sample(mask: np.ndarray, y: float, x: float) -> float:
-    """Bilinear, from 0 to 1."""
-    y, x = max(y, 0.0), max(x, 0.0)
-    top, left = int(y), int(x)
-    bottom, right = min(top + 1, mask.shape[0] - 1), min(left + 1, mask.shape[1] - 1)
-    upper = mask[top, left] * (left + 1 - x) + mask[top, right] * (x - left)
-    lower = mask[bottom, left] * (left + 1 - x) + mask[bottom, right] * (x - left)
-    return (upper * (top + 1 - y) + lower * (y - top)) / 255
+@subroutine
+def _neighbour(index: int, is_next: bool | np.bool_, length: int) -> int:
+    """The next index or the one before, or at an end the index itself."""
+    return index + (index < length - 1) if is_next else index - (index > 0)

@@ -3,7 +3,7 @@
 from niidmsl_cli.address import is_stream, public_address
 from niidmsl_cli.media.format import Format, Picture
 from niidmsl_cli.media.frame import Frame
-from niidmsl_cli.media.mask_writers import MaskVideoWriter, write_mask
+from niidmsl_cli.media.matroska import PngVideoWriter
 from niidmsl_cli.media.opening import open_source, open_stream
 from niidmsl_cli.media.roi import read_roi
 from niidmsl_cli.media.selection import ABSENT, align_cameras, select_frames, within
@@ -16,8 +16,8 @@ __all__ = [
     "Footage",
     "Format",
     "Frame",
-    "MaskVideoWriter",
     "Picture",
+    "PngVideoWriter",
     "Source",
     "VideoWriter",
     "align_cameras",
@@ -30,5 +30,4 @@ __all__ = [
     "select_frames",
     "within",
     "write_image",
-    "write_mask",
 ]

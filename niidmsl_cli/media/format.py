@@ -38,6 +38,12 @@ class Picture:
         chroma = np.full(((y.shape[0] + 1) // 2, (y.shape[1] + 1) // 2), NO_COLOUR, np.uint8)
         return cls(y, chroma, chroma)
 
+    def planes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Contiguous and read-only, so that every source shares one compiled kernel."""
+        y, u, v = (np.ascontiguousarray(plane).view() for plane in (self.y, self.u, self.v))
+        y.flags.writeable = u.flags.writeable = v.flags.writeable = False
+        return y, u, v
+
 
 @dataclass(frozen=True)
 class Format:
@@ -62,6 +68,10 @@ class Format:
     def sensors(self) -> list["Format"]:
         """The format of each of a frame's `sensors`."""
         return list(self.views.values()) or [self]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
 
     @property
     def black(self) -> int:

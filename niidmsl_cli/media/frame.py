@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from niidmsl_cli.deferred import Deferred
 from niidmsl_cli.media.format import NO_COLOUR, Format, Picture, fit_chroma, rescale
 from niidmsl_cli.media.resample import resize, shrink
 
@@ -43,6 +44,10 @@ class Raster(ABC):
     @abstractmethod
     def picture(self, format: Format) -> Picture: ...
 
+    def half_luma(self) -> np.ndarray | None:
+        """The picture's luma at half size, if `pixels` makes it on its way."""
+        return None
+
 
 @dataclass(frozen=True)
 class Interleaved(Raster):
@@ -77,7 +82,7 @@ class Interleaved(Raster):
         return format.picture(format.display(self.values))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Planar(Raster):
     """YUV planes of `bits` bits, with one chroma sample per `subsampling` (across, down)."""
 
@@ -86,6 +91,9 @@ class Planar(Raster):
     v: np.ndarray
     subsampling: tuple[int, int]
     bits: int
+
+    def __post_init__(self) -> None:
+        self._halved = Deferred(shrink, self.y, 2)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -110,7 +118,7 @@ class Planar(Raster):
         return Planar(resize(self.y, width, height), u, v, (across, down), self.bits)
 
     def pixels(self, format: Format, factor: int) -> np.ndarray:
-        y = shrink(self.y, factor)
+        y = shrink(self.y, factor) if factor % 2 else shrink(self._halved(), factor // 2)
         to_rgb = self._to_rgb(format)
         if format.channels == 1:
             gain = to_rgb[0, 0]
@@ -129,6 +137,9 @@ class Planar(Raster):
         neutral = NO_COLOUR << (self.bits - 8)
         u, v = (rescale(plane, gain, NO_COLOUR - gain * neutral, cv2.CV_8U) for plane in (u, v))
         return Picture(rescale(self.y, gain, format.black - gain * black, cv2.CV_8U), u, v)
+
+    def half_luma(self) -> np.ndarray | None:
+        return None if self.is_deep else self._halved()
 
     def _chroma(self, factor: int) -> list[np.ndarray]:
         width, height = (-(-side // factor) for side in self.size)
@@ -174,3 +185,8 @@ class Frame:
         if self._picture is None:
             self._picture = self._raster.picture(self._format)
         return self._picture
+
+    def half_luma(self) -> np.ndarray:
+        """The picture's luma, averaged over 2x2 pixels."""
+        known = self._raster.half_luma()
+        return shrink(self.picture().y, 2) if known is None else known

@@ -10,7 +10,8 @@ import zlib
 
 import numpy as np
 
-from niidmsl_cli.jit import kernel
+from niidmsl_cli.jit import kernel, subroutine
+from niidmsl_cli.media.runs import ROW, START, STOP
 from niidmsl_cli.media.stills import PNG_SIGNATURE
 
 # The code: the longest repeat is the single bit 0. These 32 symbols share the codes 1xxxxx
@@ -21,7 +22,6 @@ END_OF_BLOCK = 256
 LONGEST_REPEAT_SYMBOL = 285
 SIX_BIT_SYMBOLS = (0, 1, *range(255, LONGEST_REPEAT_SYMBOL))
 ADLER_MODULUS = 65521
-SCAN_BLOCK = 64
 
 
 def _field(value: int, bits: int) -> str:
@@ -75,12 +75,14 @@ REPEATS = _repeat_codes()
 OFF, ON, END = (_packed(_code(symbol))[0] for symbol in (0, 255, END_OF_BLOCK))
 
 
-def encode_mask(mask: np.ndarray) -> bytes:
-    """The PNG file of a uint8 mask (height, width) of 0 and 255."""
-    height, width = mask.shape
-    stream = np.empty(len(PREAMBLE) + height * (width + 1) + 8, np.uint8)
+def encode_mask(runs: np.ndarray, shape: tuple[int, int]) -> bytes:
+    """The PNG file of the mask (height, width) that has these runs."""
+    height, width = shape
+    # A run and the gap before it need two literals and up to four other symbols of 12 bits or less.
+    room = len(PREAMBLE) + height * (width + 1) // LONGEST_REPEAT + 8 * len(runs) + 16
+    stream = np.empty(room, np.uint8)
     stream[: len(PREAMBLE)] = PREAMBLE
-    size, checksum = _deflate(np.require(mask, np.uint8, ["C", "W"]), stream)
+    size, checksum = _deflate(runs, height, width, stream)
     header = struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
     data = stream[:size].tobytes() + struct.pack(">I", checksum)
     return PNG_SIGNATURE + _chunk(b"IHDR" + header) + _chunk(b"IDAT" + data) + _chunk(b"IEND")
@@ -91,51 +93,28 @@ def _chunk(body: bytes) -> bytes:
 
 
 @kernel
-def _deflate(mask: np.ndarray, stream: np.ndarray) -> tuple[int, int]:
+def _deflate(runs: np.ndarray, height: int, width: int, stream: np.ndarray) -> tuple[int, int]:
     """Append the rows, each after its filter byte 0. Returns the size and the Adler-32 sum."""
-    position = PREAMBLE_BITS
-    low, high = 1, 0
-    value = length = 0
-    height, width = mask.shape
-    for y in range(height + 1):
-        # Column -1 is the filter byte. One step past the last row ends the last run.
-        x = -1
-        while x < (width if y < height else 0):
-            found = -1 if y == height else 0 if x < 0 or mask[y, x] == 0 else 255
-            if found != value:
-                position = _put_run(stream, position, value, length)
-                high = (high + length * low + value * (length * (length + 1) // 2)) % ADLER_MODULUS
-                low = (low + length * value) % ADLER_MODULUS
-                value, length = found, 0
-            end = x + 1 if x < 0 else _run_end(mask[y], x)
-            length += end - x
-            x = end
-    position = _put(stream, position, END, 6)
-    return (position + 7) // 8, high << 16 | low
+    position, done, size = PREAMBLE_BITS, 0, height * (width + 1)
+    low, high = 1, size
+    for run in range(len(runs)):
+        first = runs[run, ROW] * (width + 1) + 1 + runs[run, START]
+        length = runs[run, STOP] - runs[run, START]
+        position = _put_run(stream, _put_run(stream, position, OFF, first - done), ON, length)
+        done = first + length
+        low += 255 * length
+        high += 255 * (length * (size - done) + length * (length + 1) // 2) % ADLER_MODULUS
+    position = _put(stream, _put_run(stream, position, OFF, size - done), END, 6)
+    return (position + 7) // 8, high % ADLER_MODULUS << 16 | low % ADLER_MODULUS
 
 
-@kernel
-def _run_end(row: np.ndarray, start: int) -> int:
-    value, end = row[start], start + 1
-    while end + SCAN_BLOCK <= len(row) and row[end] == value:
-        differences = np.uint8(0)
-        for offset in range(SCAN_BLOCK):
-            differences = np.uint8(differences | row[np.uint64(end + offset)] ^ value)
-        if differences:
-            break
-        end += SCAN_BLOCK
-    while end < len(row) and row[end] == value:
-        end += 1
-    return end
-
-
-@kernel
-def _put_run(stream: np.ndarray, position: int, value: int, length: int) -> int:
+@subroutine
+def _put_run(stream: np.ndarray, position: int, literal: int, length: int) -> int:
     done = 0
     while done < length:
-        count = min(length - done, LONGEST_REPEAT)
+        count = length - done if length - done < LONGEST_REPEAT else LONGEST_REPEAT
         if done == 0 or count < SHORTEST_REPEAT:
-            code, bits, count = ON if value else OFF, 6, 1
+            code, bits, count = literal, 6, 1
         else:
             code, bits = REPEATS[count, 0], REPEATS[count, 1]
         position = _put(stream, position, code, bits)
@@ -143,7 +122,7 @@ def _put_run(stream: np.ndarray, position: int, value: int, length: int) -> int:
     return position
 
 
-@kernel
+@subroutine
 def _put(stream: np.ndarray, position: int, code: int, bits: int) -> int:
     """Write up to 16 bits at a bit position, and clear the bytes after them."""
     byte, used = position >> 3, position & 7

@@ -101,6 +101,16 @@ class Recording(Source):
         placed = self._layout.files[index]
         return str(placed.file.path.absolute().relative_to(self._folder)), time - placed.start
 
+    def keyframes(self, end: int) -> np.ndarray:
+        found = [np.zeros(0, np.int64)]
+        for placed, first in zip(
+            self._layout.files, self._bounds[self._bounds < end], strict=False
+        ):
+            timeline = placed.file.timeline
+            frames = timeline.frame_of_packet[timeline.keyframes] - placed.skipped
+            found.append(first + frames[(frames >= 0) & (first + frames < end)])
+        return np.sort(np.concatenate(found))
+
     def stretches(self, indices: np.ndarray) -> Iterator[Stretch]:
         """These frames, file by file."""
         cuts = np.searchsorted(indices, self._bounds)

@@ -15,6 +15,7 @@ from niidmsl_cli.media.format import DEFAULT_RATE, Format
 from niidmsl_cli.media.frame import Frame, Planar, Raster
 from niidmsl_cli.media.levels import find_levels
 from niidmsl_cli.media.limits import scaled_size
+from niidmsl_cli.media.spread import spread
 
 # Frames looked at before calling footage grey, and for the levels of deep footage.
 COLOUR_PROBES = 48
@@ -123,6 +124,10 @@ class Source(Footage, ABC):
             for index, raster in rasters:
                 yield self._frame(int(self.numbers[index]), float(self.times[index]), raster)
 
+    def keyframes(self, end: int) -> np.ndarray:
+        """The positions before `end` that decoding can start from, if it cannot start anywhere."""
+        return np.zeros(0, np.int64)
+
     @abstractmethod
     def _rasters(self, indices: np.ndarray) -> Generator[tuple[int, Raster], None, None]:
         """Decode the frames at these positions, calling `_note_damage` for each bad one."""
@@ -143,9 +148,8 @@ class Source(Footage, ABC):
         self._set_levels(first, self._probes(LEVEL_PROBES))
 
     def _probes(self, count: int) -> Generator[Raster, None, None]:
-        indices = np.linspace(0, len(self.numbers) - 1, count).round().astype(np.int64)
         found = False
-        for _, raster in self._rasters(np.unique(indices)):
+        for _, raster in self._rasters(spread(len(self.numbers), count)):
             found = True
             yield raster
         if not found:

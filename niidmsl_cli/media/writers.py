@@ -5,23 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from niidmsl_cli.errors import OutputError
 from niidmsl_cli.media.format import BT709, UNSPECIFIED, Format, Picture
+from niidmsl_cli.media.repeats import X264_OPTIONS, renumbered, skipped_frame
 from niidmsl_cli.media.resample import pad_to_multiple
-
-if TYPE_CHECKING:
-    import av
 
 # Exact for all the usual frame rates, those of NTSC included.
 TIME_BASE = Fraction(1, 120_000)
 LONGEST_FRAME = Fraction(4 * 3600)  # Seconds. MP4 holds a duration in 31 bits of the time base.
 # A constant quantiser needs no look-ahead, which is half of x264's work on a still scene.
-X264_OPTIONS = {"preset": "ultrafast", "qp": "22"}
-LIVE_X264_OPTIONS = {"tune": "zerolatency"}
+QUANTISER = 22
+KEYFRAME_INTERVAL = 250
 # Written in pieces of a second, so that a recording plays even after a kill.
 LIVE_MP4_OPTIONS = {
     "movflags": "empty_moov+default_base_moof",
@@ -72,15 +70,20 @@ class TimedWriter(ABC):
 class VideoWriter(TimedWriter):
     """H.264 in MP4 as browsers play it. An odd side gains a copy of its last row or column."""
 
-    def __init__(self, path: Path, format: Format, *, live: bool = False) -> None:
+    def __init__(
+        self, path: Path, format: Format, *, live: bool = False, quantiser: int = QUANTISER
+    ) -> None:
         import av
 
         super().__init__(format, TIME_BASE)
         self._path = path
         self._has_failed = False
+        self._previous: Picture | None = None
+        self._since_keyframe = 0
+        self._repeat = skipped_frame(format.width, format.height)
         mp4_options = LIVE_MP4_OPTIONS if live else {}
         self.container = av.open(f"file:{path}", "w", "mp4", container_options=mp4_options)
-        options = {**X264_OPTIONS, **(LIVE_X264_OPTIONS if live else {})}
+        options = {**X264_OPTIONS, "qp": str(quantiser)}
         self._video = self.container.add_stream("libx264", format.rate, options)
         encoder = self._video.codec_context
         encoder.width = format.width + format.width % 2
@@ -98,27 +101,38 @@ class VideoWriter(TimedWriter):
         )
 
     def write(self, picture: Picture, time: float) -> None:
+        """The same object as last time is taken to show the same, and is not encoded again."""
         import av
+
+        if self._has_failed:  # FFmpeg crashes when asked to go on after a failed write.
+            raise OutputError(f"cannot write {self._path} after an earlier failure")
+        stamp, is_key = self._stamp(time), self._since_keyframe % KEYFRAME_INTERVAL == 0
+        self._since_keyframe = 1 if is_key else self._since_keyframe + 1
+        with self.writing():
+            is_repeat = picture is self._previous and not is_key
+            data = self._repeat if is_repeat else self._encoded(picture, stamp, is_key)
+            packet = av.Packet(data if is_key else renumbered(data, self._since_keyframe - 1))
+            packet.stream, packet.time_base, packet.is_keyframe = self._video, TIME_BASE, is_key
+            packet.pts, packet.dts, packet.duration = stamp, stamp, self._period
+            self.container.mux_one(packet)
+        self._previous = picture
+
+    def _finish(self) -> None:
+        with self.writing():
+            self.container.close()
+
+    def _encoded(self, picture: Picture, stamp: int, is_key: bool) -> bytes:
+        import av
+        from av.video.frame import PictureType
 
         planes = (pad_to_multiple(picture.y, 2), picture.u, picture.v)
         frame = av.VideoFrame.from_dlpack(
             tuple(np.require(plane, requirements="W") for plane in planes), "yuv420p"
         )
-        frame.pts, frame.time_base = self._stamp(time), TIME_BASE
-        with self.writing():
-            self._encode(frame)
-
-    def _finish(self) -> None:
-        with self.writing(), self.container:
-            if self._start is not None and not self._has_failed:
-                self._encode(None)
-
-    def _encode(self, frame: "av.VideoFrame | None") -> None:
-        if self._has_failed:  # FFmpeg crashes when asked to go on after a failed write.
-            raise OutputError(f"cannot write {self._path} after an earlier failure")
-        for packet in self._video.encode(frame):
-            packet.duration = self._period
-            self.container.mux_one(packet)
+        frame.pts, frame.time_base = stamp, TIME_BASE
+        frame.pict_type = PictureType.I if is_key else PictureType.P
+        (packet,) = self._video.encode(frame)
+        return bytes(packet)
 
     @contextmanager
     def writing(self) -> Iterator[None]:

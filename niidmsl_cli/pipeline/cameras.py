@@ -25,8 +25,8 @@ Value = TypeVar("Value")
 DROPOUT_PERIODS = 1.75
 # In seconds. Video files store their rate as a ratio of small integers.
 LONGEST_PERIOD = 1_000_000
-# Decoding is at most about half of the work on a frame.
-THREADS_PER_DECODER = 2
+# Each of a decoder's threads holds frames, and FFmpeg gains little from more than these.
+MOST_DECODER_THREADS = 8
 
 
 @dataclass
@@ -106,7 +106,7 @@ def new_camera(footage: Footage, settings: Settings, index: int = 0, offset: flo
 
 def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Camera]:
     cameras = []
-    decoders = max(settings.threads // len(job.inputs) // THREADS_PER_DECODER, 1)
+    decoders = min(max(settings.threads // len(job.inputs), 1), MOST_DECODER_THREADS)
     footages = [
         resources.enter_context(_open(given, settings, index, decoders))
         for index, given in enumerate(job.inputs)

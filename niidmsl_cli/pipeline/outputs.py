@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 
 from niidmsl_cli import events, media, report
-from niidmsl_cli.media import Format, Picture
-from niidmsl_cli.media.format import NO_COLOUR
-from niidmsl_cli.media.resample import shrink
+from niidmsl_cli.media import Picture
+from niidmsl_cli.media.mask_png import encode_mask
+from niidmsl_cli.media.stills import writing
 from niidmsl_cli.output_files import OUTPUT_FILES
 from niidmsl_cli.pipeline.cameras import Camera
+from niidmsl_cli.pipeline.pictures import Backgrounds, Foregrounds
 from niidmsl_cli.pipeline.stacks import StackFiles
 from niidmsl_cli.scene.types import Separation
 
@@ -35,18 +36,19 @@ def mask_sinks(camera: Camera, folder: Path) -> Iterator[tuple[str, Sink[Separat
     def video(render: Callable[[Separation], Picture]) -> Callable[[Path], Sink[Separation]]:
         return lambda path: _Video(media.VideoWriter(path, format, live=live), render)
 
+    def mask_png(result: Separation) -> bytes:
+        return encode_mask(result.runs, format.shape)
+
     openers: Openers[Separation] = {
-        "background": video(lambda result: result.background()),
-        "foreground": video(lambda result: _cut_out(result, format)),
+        "background": video(Backgrounds()),
+        "foreground": lambda path: video(Foregrounds(format))(path),
         "residual": video(lambda result: format.picture(result.residual()[..., None])),
-        "masks": lambda path: _Video(
-            media.MaskVideoWriter(path, format), lambda result: result.mask
-        ),
+        "masks": lambda path: _Video(media.PngVideoWriter(path, format), mask_png),
         "probability": lambda path: _Video(
-            media.MaskVideoWriter(path, format, is_binary=False),
-            lambda result: result.probability(),
+            media.PngVideoWriter(path, format),
+            lambda result: cv2.imencode(".png", result.probability())[1].tobytes(),
         ),
-        "mask-frames": lambda path: _MaskFrames(path, live),
+        "mask-frames": lambda path: _MaskFrames(path, mask_png, live),
         "components": lambda path: report.ComponentMaps(path, format, camera.length),
         "component-videos": lambda path: report.ComponentVideos(path, format),
         "overlay": lambda path: events.OverlayVideo(path, format, live=live),
@@ -79,7 +81,7 @@ def _open(
 
 class _Video:
     def __init__(
-        self, writer: media.VideoWriter | media.MaskVideoWriter, render: Callable[[Separation], Any]
+        self, writer: media.VideoWriter | media.PngVideoWriter, render: Callable[[Separation], Any]
     ) -> None:
         self._writer = writer
         self._render = render
@@ -92,34 +94,18 @@ class _Video:
 
 
 class _MaskFrames:
-    def __init__(self, folder: Path, is_watched: bool) -> None:
+    def __init__(self, folder: Path, png: Callable[[Separation], bytes], is_watched: bool) -> None:
         folder.mkdir(exist_ok=True)
-        self._folder = folder
+        self._folder, self._png = folder, png
         self._draft = folder / ".next" if is_watched else None
 
     def add(self, separation: Separation) -> None:
         path = self._folder / f"bin{separation.frame.number:06}.png"
-        media.write_mask(self._draft or path, separation.mask)
+        with writing(target := self._draft or path):
+            target.write_bytes(self._png(separation))
         if self._draft:  # whoever watches a live folder must never read half a file
             self._draft.replace(path)
 
     def close(self) -> None:
         if self._draft:
             self._draft.unlink(missing_ok=True)
-
-
-def _cut_out(separation: Separation, format: Format) -> Picture:
-    """The frame where the mask is on, and black elsewhere."""
-    frame, mask = separation.frame.picture(), separation.mask
-    chroma_mask = shrink(mask, 2)
-    planes = (
-        (frame.y, mask, format.black),
-        (frame.u, chroma_mask, NO_COLOUR),
-        (frame.v, chroma_mask, NO_COLOUR),
-    )
-    return Picture(
-        *(
-            cv2.copyTo(plane, where, np.full(plane.shape, blank, np.uint8))
-            for plane, where, blank in planes
-        )
-    )

@@ -18,8 +18,8 @@ from niidmsl_cli.media.format import EIGHT_BIT
 from niidmsl_cli.media.listing import is_still
 from niidmsl_cli.media.spread import spread
 from niidmsl_cli.pipeline.cameras import Camera
-from niidmsl_cli.pipeline.lanes import SECONDS_BETWEEN_TICKS
 from niidmsl_cli.pipeline.memory import require_memory
+from niidmsl_cli.pipeline.stages import SECONDS_BETWEEN_TICKS
 from niidmsl_cli.progress import Progress, silent
 from niidmsl_cli.scene.types import CameraModel, CameraSample
 from niidmsl_cli.settings import Settings
@@ -27,6 +27,9 @@ from niidmsl_cli.settings import Settings
 EMPTY_SCENE_FRAMES = 32
 # Full-size frames kept of a camera that is analysed at a smaller size.
 MOST_PICTURES, MOST_PICTURE_BYTES = 24, 200e6
+# With this many keyframes evenly spread, the sample has one frame near each. Those are the first
+# so many after a keyframe in turn, since keyframes have a noise of their own and flicker a phase.
+LEAST_KEYFRAMES, PHASES = 48, 4
 # The frames as read, and one copy of them in float32.
 BYTES_PER_VALUE = 6
 
@@ -40,6 +43,8 @@ def read_samples(
     clocks = [opening_clock(camera) for camera in cameras]
     instants = media.align_cameras(clocks, sum(map(len, clocks))).shape[1]
     positions = media.align_cameras(clocks, scene.sample_size(settings, instants))
+    if len(cameras) == 1 and not (settings.fit_frames or settings.paper):
+        positions = _near_keyframes(cameras[0], positions[0])[None]
     _check_memory(positions.shape[1], formats, factors)
 
     readers, empties = [], {}
@@ -98,6 +103,18 @@ def opening_clock(camera: Camera) -> np.ndarray:
     span = max(settings.absorb_after or 0, settings.usual_rest(camera.format.rate))
     count = max(int(clock.searchsorted(clock[0] + span)), scene.sample_size(settings, len(clock)))
     return clock[:count]
+
+
+def _near_keyframes(camera: Camera, positions: np.ndarray) -> np.ndarray:
+    """Frames that are quick to decode, in place of these, if enough of them span the same time."""
+    selected = camera.selected[: positions[-1] + 1]
+    keyframes = camera.source.keyframes(int(selected[-1]) + 1)
+    starts = np.union1d([0], selected.searchsorted(keyframes))
+    longest = np.diff(starts, append=len(selected)).max()
+    if longest * LEAST_KEYFRAMES > len(selected) or len(starts) * 2 * PHASES > len(selected):
+        return positions
+    starts = starts[spread(len(starts), len(positions))]
+    return np.unique(np.minimum(starts + np.arange(len(starts)) % PHASES, positions[-1]))
 
 
 def _check_memory(columns: int, formats: Sequence[Format], factors: Sequence[int]) -> None:

@@ -2,6 +2,9 @@
 
 import logging
 import math
+
+# Frames change threads in batches of about this many pixels, so that the cost of handing over
+# vanishes and each stage's code stays in the cache. Live ones go one by one.
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -17,18 +20,16 @@ from niidmsl_cli.media import Frame
 from niidmsl_cli.output_files import OUTPUT_FILES
 from niidmsl_cli.pipeline.aligned import Instant, instants, sampled
 from niidmsl_cli.pipeline.cameras import Camera
-from niidmsl_cli.pipeline.lanes import Lane, run_lanes
 from niidmsl_cli.pipeline.outputs import Sink, mask_sinks, object_sinks
 from niidmsl_cli.pipeline.sample import foreseen_time
+from niidmsl_cli.pipeline.stages import Stage, run_stages
 from niidmsl_cli.progress import Progress
 from niidmsl_cli.scene.engine.consensus import MEMORY, Consensus
 from niidmsl_cli.scene.engine.fusion import AlignedSeparator
 from niidmsl_cli.scene.types import CameraModel, Separation, Separator
 from niidmsl_cli.scoring import Scorer
 
-# Small frames change threads in batches of about this many pixels, so that the cost of handing
-# over vanishes. Large frames, and live ones, go one by one.
-BATCH_PIXELS, MOST_BATCH_FRAMES = 1_000_000, 32
+BATCH_PIXELS, MOST_BATCH_FRAMES = 8_400_000, 16
 # Cameras run side by side, because one alone may not keep every thread busy. Memory sets a limit.
 CAMERAS_PER_THREAD, PIXELS_PER_THREAD = 2, 4_200_000
 
@@ -70,19 +71,21 @@ class CameraRun:
     def warnings(self) -> list[str]:
         return [*self.camera.warnings, *self.separator.warnings]
 
-    def lanes(self, stop: threading.Event, resources: ExitStack) -> list[Lane]:
+    def stages(self, stop: threading.Event, resources: ExitStack) -> list[Stage]:
         """Open the outputs and lay out the work. It ends early, but in order, on `stop`."""
-        decoded = Lane("decode", resources.enter_context(closing(self._batches(stop))))
-        self.follow(decoded.then("separate", self._separate), resources)
+        decoded = Stage("decode", resources.enter_context(closing(self._batches(stop))))
+        shrunk = decoded.then("shrink", self._shrink, is_ordered=False)
+        modelled = shrunk.then("background model", self._separate)
+        self.follow(modelled.then("decision", _decide, is_ordered=False), resources)
         if self._only_scored:
             # A separator of their own, so that these frames cannot change the other masks.
             spare = self.new_separator()
-            unselected = decoded.then("separate", partial(_separate_all, spare))
+            unselected = shrunk.then("background model", partial(_separate_all, spare))
             unselected.then("score", self.score_unselected)
         return decoded.chain()
 
-    def follow(self, separated: Lane, resources: ExitStack) -> None:
-        """Open the outputs, and hand them the separations of this lane."""
+    def follow(self, separated: Stage, resources: ExitStack) -> None:
+        """Open the outputs, and hand them the separations of this stage."""
         observed = separated.then("events", self._observe, self.events.close)
         _attach(separated, self.sinks, mask_sinks(self.camera, self._folder), resources)
         files = object_sinks(self.camera, self._folder, self.events, self._still)
@@ -133,10 +136,13 @@ class CameraRun:
         size = 1 if self.camera.is_live else _batch_size([self])
         with closing(self.camera.frames()) as frames:
             while not stop.is_set() and (batch := list(islice(frames, size))):
-                for frame in batch:
-                    # Frames keep their pixels, so this takes that work off the separator.
-                    frame.pixels(self.model.factor)
                 yield batch
+
+    def _shrink(self, frames: Sequence[Frame]) -> Sequence[Frame]:
+        """Frames keep their pixels, so this takes that work off the stage that must keep order."""
+        for frame in frames:
+            frame.pixels(self.model.factor)
+        return frames
 
     def _separate(self, frames: Sequence[Frame]) -> list[Separation]:
         return _separate_all(self.separator, list(filter(self.is_selected, frames)))
@@ -184,7 +190,12 @@ def stream_cameras(
     at_once = len(runs) if is_one_group else max(int(threads * per_thread), 1)
     for first in range(0, len(runs), at_once):
         # A live camera's thread spends its time waiting.
-        _run_together(runs[first : first + at_once], threads + len(live), tick, stop)
+        _run_together(
+            runs[first : first + at_once],
+            threads + len(live),
+            tick,
+            stop,
+        )
 
 
 def _run_together(
@@ -192,24 +203,24 @@ def _run_together(
 ) -> None:
     with ExitStack() as resources:
         if runs[0].camera.settings.aligned:
-            chains = {"aligned cameras": _aligned_lanes(runs, tick, resources)}
+            chains = {"aligned cameras": _aligned_stages(runs, tick, resources)}
         else:
-            chains = {run.camera.name: run.lanes(stop, resources) for run in runs}
-        run_lanes([lane for chain in chains.values() for lane in chain], threads, tick)
+            chains = {run.camera.name: run.stages(stop, resources) for run in runs}
+        run_stages([stage for chain in chains.values() for stage in chain], threads, tick)
     for run in runs:
         run.finish()
     for name, chain in chains.items():
-        spent = ", ".join(f"{lane.name} {lane.seconds:.2f} s" for lane in chain)
+        spent = ", ".join(f"{stage.name} {stage.seconds:.2f} s" for stage in chain)
         logger.debug("%s, processor time: %s", name, spent)
 
 
-def _aligned_lanes(
+def _aligned_stages(
     runs: Sequence[CameraRun], tick: Callable[[], None], resources: ExitStack
-) -> list[Lane]:
+) -> list[Stage]:
     """The cameras are read and separated in step, and then each has its own outputs."""
     frames = resources.enter_context(closing(instants([run.camera for run in runs])))
     size = _batch_size(runs)
-    decoded = Lane("decode", iter(lambda: list(islice(frames, size)), []))
+    decoded = Stage("decode", iter(lambda: list(islice(frames, size)), []))
 
     def separate(separator: AlignedSeparator, batch: Sequence[Instant]) -> list[_Results]:
         return [separator.separate(instant) for instant in batch if instant]
@@ -222,12 +233,12 @@ def _aligned_lanes(
 
     consensus = _first_consensus(runs, tick)
     separator = AlignedSeparator([run.separator for run in runs], consensus)
-    separated = decoded.then("separate", lambda batch: separate(separator, select(batch)))
+    separated = decoded.then("background model", lambda batch: separate(separator, select(batch)))
     for index, run in enumerate(runs):
         run.follow(separated.then("pick", partial(pick, index)), resources)
     if any(len(run.camera.only_scored) for run in runs):
         spare = AlignedSeparator([run.new_separator() for run in runs], deepcopy(consensus))
-        unselected = decoded.then("separate", partial(separate, spare))
+        unselected = decoded.then("background model", partial(separate, spare))
         for index, run in enumerate(runs):
             unselected.then("pick", partial(pick, index)).then("score", run.score_unselected)
     return decoded.chain()
@@ -254,15 +265,22 @@ def _separate_all(separator: Separator, frames: Sequence[Frame]) -> list[Separat
     return [separator.separate(frame) for frame in frames]
 
 
+def _decide(separations: Sequence[Separation]) -> Sequence[Separation]:
+    """A separation decides its mask when it is first asked for it."""
+    for separation in separations:
+        _ = separation.runs
+    return separations
+
+
 def _attach(
-    lane: Lane, given: dict[str, Sink], files: Iterable[tuple[str, Sink]], resources: ExitStack
+    stage: Stage, given: dict[str, Sink], files: Iterable[tuple[str, Sink]], resources: ExitStack
 ) -> None:
     sinks = dict(given)
     for name, sink in files:
         resources.push(partial(_close_after_failure, sink))
         sinks[name] = sink
     for name, sink in sinks.items():
-        lane.then(name, partial(_add_all, sink), sink.close)
+        stage.then(name, partial(_add_all, sink), sink.close)
 
 
 def _add_all(sink: Sink, results: Sequence[object]) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from niidmsl_cli.events import Event
+from niidmsl_cli.media.spread import spread
 from niidmsl_cli.report.charts import Axis, Chart, linear_axis, time_axis
 from niidmsl_cli.report.highlights import RESIDUAL_LEVELS, Highlights
 from niidmsl_cli.scoring import Counts, Scorer
@@ -80,7 +81,7 @@ def convergence(bounds: Sequence[float]) -> Chart:
     """The bound's own size means little, so the chart shows how much of its rise is done."""
     rise = np.asarray(bounds) - min(bounds)
     rise = 100 * rise / rise.max() if rise.any() else np.full(len(rise), 100.0)
-    shown = np.unique(np.linspace(0, len(rise) - 1, MOST_POINTS).round().astype(int))
+    shown = spread(len(rise), MOST_POINTS)
     chart = Chart(
         "Variational bound by iteration",
         linear_axis("Iteration", 1, len(rise), least_step=1),

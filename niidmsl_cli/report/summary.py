@@ -85,7 +85,7 @@ class CameraReport:
             **self.details,
             "start_clock": iso(self.clock.at(0)),
             "offset": self.offset,
-            "scenes": [asdict(stretch) for stretch in self.scenes],
+            "scenes": [asdict(stretch) | {"usable": stretch.usable} for stretch in self.scenes],
             "events": len(self.events),
             "scores": self.scorer.scores() if self.scorer else None,
         }

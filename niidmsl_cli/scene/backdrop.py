@@ -1,26 +1,34 @@
 """A background at one moment, and the full-size pictures and masks that follow from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import cv2
 import numpy as np
 
+from niidmsl_cli.masks.evidence import Evidence
 from niidmsl_cli.masks.outline import refine
-from niidmsl_cli.masks.specks import peak_contrast
 from niidmsl_cli.media import Format, Frame, Picture
+from niidmsl_cli.media.runs import NO_RUNS, find_runs, painted
 from niidmsl_cli.scene import detail, registration
+from niidmsl_cli.scene.planes import to_image
 
 
 @dataclass(frozen=True)
 class Backdrop:
     """In the scene's coordinates. It never changes, so frames and threads may share it."""
 
-    image: np.ndarray  # uint8 RGB (h, w, 3), at working size
+    planes: np.ndarray  # at working size
     detail: detail.Detail
     gain: float
     factor: int
     format: Format
+
+    @cached_property
+    def image(self) -> np.ndarray:
+        """uint8 RGB (h, w, 3)."""
+        return to_image(self.planes)
 
     @cached_property
     def colours(self) -> np.ndarray:
@@ -35,10 +43,10 @@ class Backdrop:
     def rgb(self) -> np.ndarray:
         return self.image if self.factor == 1 else self.format.rgb(self.picture)
 
-    def enlarged(self, planes: np.ndarray) -> np.ndarray:
-        """float32 (channels, H, W) from the `planes` that `image` is the rounding of."""
+    def enlarged(self) -> np.ndarray:
+        """float32 (channels, H, W), without rounding."""
         format, factor = self.format, self.factor
-        planes = planes[: format.channels]
+        planes = self.planes[: format.channels]
         if factor == 1:
             return planes
 
@@ -50,21 +58,24 @@ class Backdrop:
         to_rgb = format.to_rgb[: len(fine), : len(fine)] * (self.gain / detail.STEPS)
         return repeated(planes, factor) + np.tensordot(to_rgb.astype(np.float32), fine, 1)
 
-    def peak_contrast(self, frame: Frame) -> np.ndarray:
-        luma, gain = detail.planes_of(frame.picture())[0], self.gain / detail.STEPS
-        return peak_contrast(luma, self.colours, self.detail[0], gain, self.factor)
+    def half_luma(self, half_detail: Callable[[], np.ndarray]) -> np.ndarray:
+        return detail.enlarged_plane(self.colours, 0, half_detail(), self.gain, self.factor // 2)
 
-    def full_mask(self, coarse: np.ndarray, frame: Frame, motion: np.ndarray) -> np.ndarray:
+    def full_size_runs(
+        self, coarse: np.ndarray, frame: Frame, motion: np.ndarray, evidence: Evidence
+    ) -> np.ndarray:
         """The frame's own mask from `coarse`, which is in the scene's coordinates."""
-        if self.factor == 1:
-            return registration.unregistered_mask(coarse, motion)
+        format, factor = self.format, self.factor
         if not cv2.hasNonZero(coarse):
-            return np.zeros((self.format.height, self.format.width), np.uint8)
-        small = registration.registered(self.format.display(frame.pixels(self.factor)), motion)
-        small = small if small.shape[2] == 3 else cv2.cvtColor(small, cv2.COLOR_GRAY2RGB)
-        gaps = cv2.absdiff(cv2.transform(small, self.format.to_yuv), self.colours)
-        contrast = reduce(cv2.add, cv2.split(gaps))
-        planes = detail.planes_of(detail.registered(frame.picture(), motion, self.factor))
-        gain = self.gain / detail.STEPS
-        mask = refine(coarse, contrast, planes, self.colours, self.detail[0], gain, self.factor)
-        return registration.unregistered_mask(mask, motion, self.factor)
+            return NO_RUNS
+        if factor == 1:
+            return find_runs(registration.unregistered_mask(coarse, motion))
+        picture = detail.registered(frame.picture(), motion, factor).planes()
+        pair, gain = (evidence.whole_frame, self.planes), self.gain / detail.STEPS
+        background = self.colours, self.detail[0], gain
+        runs = refine(coarse, pair, format.to_yuv, picture, *background, factor)
+        if motion is registration.STILL:
+            return runs
+        return find_runs(
+            registration.unregistered_mask(painted(runs, format.shape), motion, factor)
+        )

@@ -76,6 +76,7 @@ class Composite:
     views: Sequence[Separation]
     format: Format
     mask: np.ndarray
+    runs: np.ndarray
     coarse_mask: np.ndarray
     scene: int | None
 
@@ -92,6 +93,9 @@ class Composite:
     def difference(self) -> np.ndarray:
         planes = np.concatenate([view.difference() for view in self.views])
         return np.tensordot(tints(len(planes)), planes, 1)
+
+    def coarse_background(self) -> np.ndarray:
+        return composite([view.coarse_background() for view in self.views])
 
     def background(self) -> Picture:
         return self.format.picture(self.background_image())

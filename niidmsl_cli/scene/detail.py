@@ -3,6 +3,7 @@
 Detail is a YUV picture less its mean over each working pixel, at unit gain, in int16.
 """
 
+import cv2
 import numpy as np
 
 from niidmsl_cli.jit import kernel
@@ -32,19 +33,29 @@ def blended(
     """A copy of `detail`, moved towards the picture's by each working pixel's rate."""
     if gain < LEAST_GAIN:
         return detail
-    planes = zip(detail, planes_of(picture), _blocks(factor), strict=True)
-    return tuple(
-        _blend(known, plane, shrink(plane, block), rates, STEPS / gain, block)
-        for known, plane, block in planes
-    )
+    planes = zip(detail, picture.planes(), _blocks(factor), strict=True)
+    result = tuple(map(np.empty_like, detail))
+    for out, (known, plane, block) in zip(result, planes, strict=True):
+        means, shares = _repeated(shrink(plane, block), block), _repeated(rates, block)
+        _blend(known, plane, means, shares, STEPS / gain, block, out)
+    return result
 
 
 def enlarged(colours: np.ndarray, detail: Detail, gain: float, factor: int) -> Picture:
     """The full-size picture of `colours`, uint8 YUV (h, w, 3) at working size."""
     planes = enumerate(zip(detail, _blocks(factor), strict=True))
     return Picture(
-        *(_enlarge(colours, index, plane, gain / STEPS, block) for index, (plane, block) in planes)
+        *(enlarged_plane(colours, n, plane, gain, block) for n, (plane, block) in planes)
     )
+
+
+def enlarged_plane(
+    colours: np.ndarray, channel: int, detail: np.ndarray, gain: float, block: int
+) -> np.ndarray:
+    """One plane of it, in which a working pixel has the side `block`."""
+    plane = np.empty(detail.shape, np.uint8)
+    _enlarge(_repeated(colours[:, :, channel], block), detail, gain / STEPS, block, plane)
+    return plane
 
 
 def sharpness(detail: Detail, factor: int) -> np.ndarray:
@@ -53,25 +64,24 @@ def sharpness(detail: Detail, factor: int) -> np.ndarray:
 
 
 def registered(picture: Picture, motion: np.ndarray, factor: int) -> Picture:
-    planes = zip(planes_of(picture), _blocks(factor), strict=True)
+    planes = zip(picture.planes(), _blocks(factor), strict=True)
     return Picture(*(registration.registered(plane, motion, block) for plane, block in planes))
 
 
 def unregistered(picture: Picture, motion: np.ndarray, factor: int) -> Picture:
-    planes = zip(planes_of(picture), _blocks(factor), strict=True)
+    planes = zip(picture.planes(), _blocks(factor), strict=True)
     return Picture(*(registration.unregistered(plane, motion, block) for plane, block in planes))
 
 
-def planes_of(picture: Picture) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    y, u, v = (_read_only(plane) for plane in (picture.y, picture.u, picture.v))
-    return y, u, v
-
-
-def _read_only(plane: np.ndarray) -> np.ndarray:
-    """Contiguous and read-only, so that every source shares one compiled kernel."""
-    view = np.ascontiguousarray(plane).view()
-    view.flags.writeable = False
-    return view
+def residual(frame: Picture, background: Picture, format: Format) -> np.ndarray:
+    """uint8 (H, W): the largest difference over R, G and B, without converting to them."""
+    result = np.empty(format.shape, np.uint8)
+    rows = np.empty((2, format.width + 1), np.float32)
+    to_rgb = format.to_rgb * ([1, 1, 1, 1] if format.channels == 3 else [1, 0, 0, 0])
+    _largest_difference(
+        *frame.planes(), *background.planes(), to_rgb.astype(np.float32), rows, result
+    )
+    return result
 
 
 def _blocks(factor: int) -> tuple[int, int, int]:
@@ -79,11 +89,9 @@ def _blocks(factor: int) -> tuple[int, int, int]:
     return factor, factor // 2, factor // 2
 
 
-@kernel
-def _repeat(values: np.ndarray, block: int, out: np.ndarray) -> None:
-    for step in range(block):
-        for i in range(len(values)):
-            out[np.uint64(i * block + step)] = values[i]
+def _repeated(image: np.ndarray, times: int) -> np.ndarray:
+    """Each column that many times."""
+    return cv2.resize(image, None, fx=times, fy=1, interpolation=cv2.INTER_NEAREST)
 
 
 @kernel
@@ -94,32 +102,52 @@ def _blend(
     rates: np.ndarray,
     scale: float,
     block: int,
-) -> np.ndarray:
-    result, steps = np.empty_like(detail), np.float32(scale)
-    length = rates.shape[1] * block
-    mean, rate = np.empty(length, np.float32), np.empty(length, np.float32)
+    result: np.ndarray,
+) -> None:
+    steps = np.float32(scale)
     for y in range(len(detail)):
-        if y % block == 0:
-            _repeat(means[y // block], block, mean)
-            _repeat(rates[y // block], block, rate)
         known, seen, out = detail[y], plane[y], result[y]
+        mean, rate = means[y // block], rates[y // block]
         for x in range(len(out)):
-            gap = (np.float32(seen[x]) - mean[x]) * steps - np.float32(known[x])
+            gap = (np.float32(seen[x]) - np.float32(mean[x])) * steps - np.float32(known[x])
             out[x] = np.int32(np.rint(np.float32(known[x]) + rate[x] * gap))
-    return result
 
 
 @kernel
 def _enlarge(
-    colours: np.ndarray, channel: int, detail: np.ndarray, scale: float, block: int
-) -> np.ndarray:
-    result, level = np.empty(detail.shape, np.uint8), np.float32(scale)
-    mean = np.empty(colours.shape[1] * block, np.float32)
+    means: np.ndarray, detail: np.ndarray, scale: float, block: int, result: np.ndarray
+) -> None:
+    level = np.float32(scale)
     for y in range(len(detail)):
-        if y % block == 0:
-            _repeat(colours[y // block, :, channel], block, mean)
-        known, out = detail[y], result[y]
+        mean, known, out = means[y // block], detail[y], result[y]
         for x in range(len(out)):
-            value = mean[x] + level * np.float32(known[x]) + np.float32(0.5)
+            value = np.float32(mean[x]) + level * np.float32(known[x]) + np.float32(0.5)
             out[x] = np.int32(min(max(value, np.float32(0)), np.float32(255)))
-    return result
+
+
+@kernel
+def _largest_difference(
+    luma: np.ndarray,
+    blue: np.ndarray,
+    red: np.ndarray,
+    known_luma: np.ndarray,
+    known_blue: np.ndarray,
+    known_red: np.ndarray,
+    to_rgb: np.ndarray,
+    rows: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """`rows` is room for the most and the least that the chroma adds to any of R, G and B."""
+    most, least, gain = rows[0], rows[1], to_rgb[0, 0]
+    red_v, green_u, green_v, blue_u = to_rgb[0, 2], to_rgb[1, 1], to_rgb[1, 2], to_rgb[2, 1]
+    for y in range(len(luma)):
+        for x in range(0 if y % 2 else blue.shape[1]):
+            u = np.float32(blue[y // 2, x]) - np.float32(known_blue[y // 2, x])
+            v = np.float32(red[y // 2, x]) - np.float32(known_red[y // 2, x])
+            r, g, b = red_v * v, green_u * u + green_v * v, blue_u * u
+            most[2 * x] = most[2 * x + 1] = max(r, max(g, b))
+            least[2 * x] = least[2 * x + 1] = min(r, min(g, b))
+        for x in range(luma.shape[1]):
+            grey = gain * (np.float32(luma[y, x]) - np.float32(known_luma[y, x]))
+            largest = max(grey + most[x], -grey - least[x]) + np.float32(0.5)
+            result[y, x] = np.int32(min(largest, np.float32(255)))

@@ -8,7 +8,7 @@ from niidmsl_cli.masks.noise import PlaceNoise, counts_shape
 from niidmsl_cli.media import Format
 from niidmsl_cli.scene.backdrop import Backdrop
 from niidmsl_cli.scene.detail import Detail, shapes
-from niidmsl_cli.scene.planes import compose, to_image
+from niidmsl_cli.scene.planes import compose
 from niidmsl_cli.scene.validation import check_arrays, check_camera, check_noise
 from niidmsl_cli.solver import Mixture
 
@@ -39,8 +39,9 @@ class Scene:
 
     def typical_backdrop(self, format: Format, factor: int) -> Backdrop:
         typical = self.typical_coefficients()
-        image = to_image(compose(self.basis, typical))
-        return Backdrop(image, self.detail, float(typical[0]), factor, format)
+        return Backdrop(
+            compose(self.basis, typical), self.detail, float(typical[0]), factor, format
+        )
 
 
 @dataclass(frozen=True, eq=False)

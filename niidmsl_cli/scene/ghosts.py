@@ -8,12 +8,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from niidmsl_cli.masks.morphology import dilated, eroded, label_means
+from niidmsl_cli.masks.morphology import dilated, eroded, label_areas, label_means
 
 # Gradients below this, in grey levels a pixel, are no evidence; nor is a very short outline.
 FLAT_GRADIENT, SHORT_OUTLINE = 2.0, 30.0
 # In pixels: the width of the bands along an outline in which texture is compared.
 BAND = 2
+REACH = 2 * BAND + 1  # how far from a blob its judgement looks
+# A blob of this thickness, in pixels, needs twice the proof of a thin one.
+THICK = 8
 # With nothing else to go by, a ghost needs this score: erasing an object is the worse mistake.
 SURE_GHOST = 0.25
 # Where the two pictures' textures correlate above this, light has changed and nothing else.
@@ -28,6 +31,11 @@ class Blobs:
     ghost: np.ndarray  # from -1, an object in the frame, to 1, one in the background
     area: np.ndarray
     thickness: np.ndarray  # area over outline
+
+    @property
+    def caution(self) -> np.ndarray:
+        """A mistake costs more in a thick blob."""
+        return 1 + self.thickness / THICK
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         return label_means(self.labels, len(self.ghost), values)
@@ -48,8 +56,8 @@ def judge(mask: np.ndarray, frame_edges: np.ndarray, background_edges: np.ndarra
     inner = eroded(mask, BAND)
     outer = dilated(labels.astype(np.float32), 2 * BAND) * (dilated(mask, BAND) == 0)
     bands = outer.astype(np.int32), labels * (inner == 0), labels * (inner > eroded(inner, BAND))
-    area, length = (np.bincount(one.ravel(), minlength=count) for one in (labels, bands[1]))
-    has_inside = label_means(bands[2], count, np.ones_like(frame_edges))
+    area, length, inside_area = (label_areas(one, count) for one in (labels, *bands[1:]))
+    has_inside = inside_area > 0
     breaks, sizes = [], FLAT_GRADIENT + SHORT_OUTLINE / np.maximum(length, 1)
     for one in (background_edges, frame_edges):
         outside, outline, inside = (label_means(band, count, one) for band in bands)

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from niidmsl_cli.errors import UsageError
 from niidmsl_cli.masks.decision import agreeing
 from niidmsl_cli.media import Format, Frame, Picture
 from niidmsl_cli.media.format import EIGHT_BIT, rescale
+from niidmsl_cli.media.runs import find_runs
 from niidmsl_cli.progress import Progress
 from niidmsl_cli.scene.planes import largest_channel
 from niidmsl_cli.scene.types import CameraSample, Stretch
@@ -169,6 +171,10 @@ class _Separation:
         rising = (255 * squares / (squares + self._threshold**2)).astype(np.uint8)
         return agreeing(cv2.LUT(self._residual, rising), self.mask)
 
+    @cached_property
+    def runs(self) -> np.ndarray:
+        return find_runs(self.mask)
+
     @property
     def coarse_mask(self) -> np.ndarray:
         return self.mask
@@ -177,6 +183,9 @@ class _Separation:
         values = _on_display_scale(self.frame.pixels(), self._format)
         difference = values - self._model.background(self._coefficients)
         return np.ascontiguousarray(difference.transpose(2, 0, 1))
+
+    def coarse_background(self) -> np.ndarray:
+        return self.background_image()
 
     def background(self) -> Picture:
         background = self._model.background(self._coefficients)

@@ -42,7 +42,10 @@ class Stretch:
     first_frame: int
     last_frame: int
     scene: int | None  # numbered from 1 as they first appear
-    usable: bool = True
+
+    @property
+    def usable(self) -> bool:
+        return self.scene is not None
 
 
 class Separation(Protocol):
@@ -54,6 +57,10 @@ class Separation(Protocol):
     @property
     def mask(self) -> np.ndarray:
         """(H, W) uint8, 0 or 255."""
+
+    @property
+    def runs(self) -> np.ndarray:
+        """The same as `media.runs`, which is quicker for a large frame."""
 
     @property
     def coarse_mask(self) -> np.ndarray:
@@ -75,6 +82,9 @@ class Separation(Protocol):
 
     def difference(self) -> np.ndarray:
         """(channels, h, w) float32: frame - background on the 0-255 display scale."""
+
+    def coarse_background(self) -> np.ndarray:
+        """(h, w, 3) uint8 RGB. Frames with the same background may share the array."""
 
     def background(self) -> Picture:
         """At full size."""

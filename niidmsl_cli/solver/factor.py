@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from niidmsl_cli.simd import PANEL_LANES
 from niidmsl_cli.solver.kernels import Doubles, Singles, solve
-from niidmsl_cli.solver.lanes import LANES
 from niidmsl_cli.solver.posteriors import Gamma
 
 START_VARIANCE = 1e-10
@@ -17,12 +17,14 @@ _triangle = cache(np.tril_indices)
 
 
 def tiled(matrix: NDArray[Any], dtype: Any) -> NDArray[Any]:
-    """(rows, size) as (tiles, rows, LANES), padded with zeros."""
+    """(rows, size) as (tiles, rows, PANEL_LANES), padded with zeros."""
     rows, size = matrix.shape
-    whole, rest = divmod(size, LANES)
-    tiles = np.zeros((math.ceil(size / LANES), rows, LANES), dtype)
-    tiles[:whole] = matrix[:, : whole * LANES].reshape(rows, whole, LANES).swapaxes(0, 1)
-    tiles[whole:, :, :rest] = matrix[:, whole * LANES :]
+    whole, rest = divmod(size, PANEL_LANES)
+    tiles = np.zeros((math.ceil(size / PANEL_LANES), rows, PANEL_LANES), dtype)
+    tiles[:whole] = (
+        matrix[:, : whole * PANEL_LANES].reshape(rows, whole, PANEL_LANES).swapaxes(0, 1)
+    )
+    tiles[whole:, :, :rest] = matrix[:, whole * PANEL_LANES :]
     return tiles
 
 
@@ -57,7 +59,7 @@ class Factor:
         """Eq. 28 or 30 from the sums (size, rank + pairs) of a sweep."""
         totals = np.zeros((3, self.rank))
         for index, tile in enumerate(tiled(sums.T, np.float64)):
-            size = min(LANES, self.size - index * LANES)
+            size = min(PANEL_LANES, self.size - index * PANEL_LANES)
             solve(tile, self.prior, size, self.posterior[index], totals)
         self.update_prior(totals)
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from niidmsl_cli.jit import kernel
-from niidmsl_cli.solver.lanes import LANES, dot, float_bits, load, multiply_add, spread, store
+from niidmsl_cli.simd import PANEL_LANES, fill_row, float_bits, load_row, store_row, total
 
 Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -39,11 +39,11 @@ _LEAST_PIVOT = 1e-5
 class Tiles(NamedTuple):
     """A run of tiles of the data, with the inner factor's posterior for them."""
 
-    values: NDArray[Any]  # (tiles, outer, LANES)
+    values: NDArray[Any]  # (tiles, outer, PANEL_LANES)
     gain: float  # brings the values to the solver's scale
     size: int  # lanes in use, over all the tiles
     view_of: NDArray[np.intp]  # (outer,) the view that each outer vector meets here
-    posterior: Singles  # (tiles, rank + pairs, LANES)
+    posterior: Singles  # (tiles, rank + pairs, PANEL_LANES)
 
 
 @kernel
@@ -126,15 +126,15 @@ def _panel(shape: tuple[int, int]) -> Singles:
 def _partner(posterior: Singles, rank: int, partner: Singles) -> None:
     """What multiplies the outer features in E[(x - L R)^2]: mean, covariance, mean mean^T."""
     pairs = len(posterior) - rank
-    zero = spread(0.0)
     for a in range(rank):
-        store(partner, a, load(posterior, a))
+        store_row(partner, a, load_row(posterior, a))
         for b in range(a + 1):
             row = rank + pair(a, b)
-            copies = spread(1.0 if a == b else 2.0)
-            square = multiply_add(load(posterior, a), load(posterior, b), zero)
-            store(partner, row, multiply_add(load(posterior, row), copies, zero))
-            store(partner, row + pairs, multiply_add(square, copies, zero))
+            copies = 1 if a == b else 2
+            store_row(partner, row, load_row(posterior, row) * copies)
+            store_row(
+                partner, row + pairs, load_row(posterior, a) * load_row(posterior, b) * copies
+            )
 
 
 @kernel
@@ -143,15 +143,15 @@ def _multiply(numbers: Singles, panel: Singles, product: Singles) -> None:
     last = len(numbers) - 1
     for a in range(0, len(numbers), 3):
         b, c = min(a + 1, last), min(a + 2, last)
-        first = second = third = spread(0.0)
+        first = second = third = fill_row(0.0)
         for k in range(numbers.shape[1]):
-            row = load(panel, k)
-            first = multiply_add(spread(numbers[a, k]), row, first)
-            second = multiply_add(spread(numbers[b, k]), row, second)
-            third = multiply_add(spread(numbers[c, k]), row, third)
-        store(product, a, first)
-        store(product, b, second)
-        store(product, c, third)
+            row = load_row(panel, k)
+            first += numbers[a, k] * row
+            second += numbers[b, k] * row
+            third += numbers[c, k] * row
+        store_row(product, a, first)
+        store_row(product, b, second)
+        store_row(product, c, third)
 
 
 @kernel
@@ -168,16 +168,16 @@ def sweep(
     outer_sums = np.zeros((outer, terms))
     totals = np.zeros((3, rank))
 
-    weights, weighted = _panel((outer, LANES)), _panel((outer, LANES))
-    partner, partial = _panel((features.shape[1], LANES)), _panel((terms, LANES))
-    predicted, squares = _panel((_BLOCK, LANES)), _panel((_BLOCK, LANES))
-    bins = np.empty((_BLOCK, LANES), np.uint32)
-    sums = np.empty((terms, LANES))
-    gain, zero = np.float32(tiles.gain), spread(0.0)
+    weights, weighted = _panel((outer, PANEL_LANES)), _panel((outer, PANEL_LANES))
+    partner, partial = _panel((features.shape[1], PANEL_LANES)), _panel((terms, PANEL_LANES))
+    predicted, squares = _panel((_BLOCK, PANEL_LANES)), _panel((_BLOCK, PANEL_LANES))
+    bins = np.empty((_BLOCK, PANEL_LANES), np.uint32)
+    sums = np.empty((terms, PANEL_LANES))
+    gain, zero = np.float32(tiles.gain), fill_row(0.0)
 
     for tile in range(len(tiles.values)):
         values, posterior = tiles.values[tile], tiles.posterior[tile]
-        size = min(LANES, tiles.size - tile * LANES)
+        size = min(PANEL_LANES, tiles.size - tile * PANEL_LANES)
         _partner(posterior, rank, partner)
         sums.fill(0.0)
         for first in range(0, outer, _BLOCK):
@@ -187,7 +187,7 @@ def sweep(
             _multiply(block[:, rank:], partner[rank:], squares)
             for j in range(count):
                 row = np.uintp(first + j)
-                for lane in range(LANES):
+                for lane in range(PANEL_LANES):
                     value = np.float32(values[row, lane]) * gain
                     residual = value - predicted[j, lane]
                     square = residual * residual + abs(squares[j, lane])
@@ -197,34 +197,34 @@ def sweep(
             for j in range(count):
                 row = np.uintp(first + j)
                 view = np.uintp(tiles.view_of[row])
-                store(weights, first + j, zero)
+                store_row(weights, first + j, zero)
                 for lane in range(size):
                     index = bins[j, lane]
                     weights[row, lane] = table[view, index]
                     histogram[view, index, 0] += 1.0
                     histogram[view, index, 1] += squares[j, lane]
             for j in range(first, first + count):
-                store(weighted, j, multiply_add(load(weights, j), load(weighted, j), zero))
+                store_row(weighted, j, load_row(weights, j) * load_row(weighted, j))
             _multiply(block.T[:rank], weighted[first:], partial)
             _multiply(block.T[rank:terms], weights[first:], partial[rank:])
             for k in range(terms):
-                for lane in range(LANES):
+                for lane in range(PANEL_LANES):
                     sums[k, lane] += partial[k, lane]
 
         if update:
             solve(sums, prior, size, posterior, totals)
 
         for a in range(rank):
-            store(partial, a, load(posterior, a))
+            store_row(partial, a, load_row(posterior, a))
             for b in range(a + 1):
                 k = rank + pair(a, b)
-                moment = multiply_add(load(posterior, a), load(posterior, b), load(posterior, k))
-                store(partial, k, moment)
+                moment = load_row(posterior, a) * load_row(posterior, b) + load_row(posterior, k)
+                store_row(partial, k, moment)
         for j in range(outer):
-            entries = load(weighted, j)
+            entries = load_row(weighted, j)
             for k in range(rank):
-                outer_sums[j, k] += dot(entries, load(partial, k))
-            entries = load(weights, j)
+                outer_sums[j, k] += total(entries * load_row(partial, k))
+            entries = load_row(weights, j)
             for k in range(rank, terms):
-                outer_sums[j, k] += dot(entries, load(partial, k))
+                outer_sums[j, k] += total(entries * load_row(partial, k))
     return histogram, outer_sums, totals

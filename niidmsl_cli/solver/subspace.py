@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from niidmsl_cli.simd import PANEL_LANES
 from niidmsl_cli.solver.factor import Factor, tiled
 from niidmsl_cli.solver.histogram import Histogram
 from niidmsl_cli.solver.kernels import Doubles, Tiles, sweep
-from niidmsl_cli.solver.lanes import LANES
 
 # A thread's unit of work. It does not depend on the number of threads, and results are added in
 # order, so every bit of the fit is the same on any number of them.
@@ -70,7 +70,7 @@ class Subspace:
             (values, gain), view_of = self._data[index], self._view_of[index]
             length = max(LEAST_TASK_TILES, TASK_ENTRIES // values[0].size)
             for first in range(0, len(values), length):
-                part, size = slice(first, first + length), factor.size - first * LANES
+                part, size = slice(first, first + length), factor.size - first * PANEL_LANES
                 yield index, Tiles(values[part], gain, size, view_of, factor.posterior[part])
 
     def sweep(self, table: Doubles, *, bases: bool = True, coefficients: bool = True) -> Histogram:

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks import accuracy
 from benchmarks.accuracy_copies import COPIES, make_copy
-from niidmsl_cli.masks.decision import SHIPPED_WEIGHTS
+from niidmsl_cli.masks.network import SHIPPED_WEIGHTS
 from niidmsl_cli.media import open_source, read_image
 from niidmsl_cli.scoring import Counts, open_truth
 from tests.batch.footage import jobs_of, save_sequence, scene
@@ -36,7 +36,7 @@ def test_table_and_sheet(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["accuracy", *arguments])
     with pytest.raises(SystemExit, match="shipped weights saw cdnet/highway"):
         accuracy.main()
-    shutil.copy(SHIPPED_WEIGHTS, tmp_path / "0.onnx")
+    shutil.copy(SHIPPED_WEIGHTS, tmp_path / "0.npz")
     assert accuracy.main() == 1
 
     out = tmp_path / "build" / "jobs-1" / "original"

@@ -10,6 +10,7 @@ from niidmsl_cli.events import EventLog
 from niidmsl_cli.media import Format, Frame
 from niidmsl_cli.media.frame import Interleaved
 from niidmsl_cli.media.resample import shrink
+from niidmsl_cli.media.runs import find_runs
 from niidmsl_cli.settings import Settings
 from tests.report.planted import feed
 from tests.scene.synthetic import BLUE, DARK, RATE, SIZE, Clip, crossing, route
@@ -25,6 +26,10 @@ class Separated:
     mask: np.ndarray
     ground: np.ndarray
     factor: int
+
+    @property
+    def runs(self):
+        return find_runs(self.mask)
 
     @property
     def coarse_mask(self):

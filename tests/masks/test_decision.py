@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from niidmsl_cli.masks import decision
-from niidmsl_cli.masks.evidence import FEATURES, Evidence
+from niidmsl_cli.masks import decision, network
+from niidmsl_cli.masks.evidence import Evidence
+from niidmsl_cli.masks.features import features_of
 from niidmsl_cli.masks.noise import PlaceNoise, count_residuals, gaussian_counts, no_counts
 from niidmsl_cli.solver import Mixture
 from tests.scene.synthetic import scenery
@@ -48,8 +49,7 @@ def test_the_odds_are_those_of_the_mixture_at_each_place():
     rng = np.random.default_rng(1)
     noise = PlaceNoise([VIEW], gaussian_counts(rng.uniform(1, 15, YARD.shape), 50), YARD.shape[1:])
     frame = (YARD + rng.normal(0, 14, YARD.shape)).astype(np.float32)
-    features = np.zeros((FEATURES, 32, 48), np.float32)
-    Evidence(frame, YARD, noise).features((16, 32, 32, 48), features)
+    features = features_of(Evidence(frame, YARD, noise))[:, 16:48, 32:80]
     weights = noise.weights.repeat(2, axis=2).repeat(2, axis=3)
     densities = stats.norm.pdf((frame - YARD)[:, None], scale=DEVIATIONS[:, None, None])
     odds = 1 - ((weights * densities).sum(axis=1) / densities[:, -1]) ** (1 / 8)
@@ -64,7 +64,7 @@ def test_an_object_is_cut_out_and_the_network_runs_only_around_it():
 
 
 def test_the_network_does_not_run_without_evidence(monkeypatch):
-    monkeypatch.delattr(decision, "log_odds")
+    monkeypatch.delattr(network, "evaluate")
     assert not decision.probability([seen()]).any()
 
 
@@ -76,4 +76,4 @@ def test_an_object_in_one_view_is_found_beside_views_that_are_blind_to_it():
 
 
 def test_the_weights_are_small():
-    assert decision.WEIGHTS.stat().st_size < 500_000
+    assert network.WEIGHTS.stat().st_size < 500_000

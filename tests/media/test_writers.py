@@ -12,16 +12,21 @@ from PIL import Image
 from niidmsl_cli.errors import OutputError
 from niidmsl_cli.media import (
     Format,
-    MaskVideoWriter,
+    PngVideoWriter,
     VideoWriter,
     open_source,
     write_image,
-    write_mask,
 )
+from niidmsl_cli.media.mask_png import encode_mask
+from niidmsl_cli.media.runs import find_runs
 from tests.media import clips
 
 FRAMES = clips.scene(12)
 UNEVEN_TIMES = np.cumsum([0, *[0.04, 0.2, 0.01] * 4])[:12]
+
+
+def png(mask):
+    return encode_mask(find_runs(mask), mask.shape)
 
 
 def copy_video(footage, target, **options):
@@ -80,10 +85,10 @@ def test_video_keeps_uneven_timing(tmp_path, live):
 def test_steady_rate_and_length_are_kept(tmp_path, rate):
     format = Format(64, 48, rate=rate)
     paths = tmp_path / "a.mp4", tmp_path / "a.mkv"
-    with VideoWriter(paths[0], format) as video, MaskVideoWriter(paths[1], format) as masks:
+    with VideoWriter(paths[0], format) as video, PngVideoWriter(paths[1], format) as masks:
         for index, mask in enumerate(clips.block_masks(12)):
             video.write(format.picture(FRAMES[index]), 100 + index / float(rate))
-            masks.write(mask, 100 + index / float(rate))
+            masks.write(png(mask), 100 + index / float(rate))
     for path in paths:
         assert duration(path) == pytest.approx(float(12 / rate), rel=1e-3)
         assert float(open_source(path).format.rate) == pytest.approx(float(rate), rel=1e-4)
@@ -96,7 +101,7 @@ def test_mask_png_reads_as_0_and_255_everywhere(tmp_path, seed):
     runs = random.geometric(1 / [1, 2, 30, 258, 5000][seed % 5], height * width)
     values = np.searchsorted(np.cumsum(runs), np.arange(height * width), "right") + seed
     mask = (values.reshape(height, width) % 2 * 255).astype(np.uint8)
-    write_mask(tmp_path / "a.png", mask)
+    (tmp_path / "a.png").write_bytes(png(mask))
     assert np.array_equal(cv2.imread(str(tmp_path / "a.png"), cv2.IMREAD_UNCHANGED), mask)
     assert np.array_equal(Image.open(tmp_path / "a.png"), mask)
 
@@ -105,17 +110,17 @@ def test_mask_png_reads_as_0_and_255_everywhere(tmp_path, seed):
     "mask", [np.full((1, 1), 255), np.tile([255, 0], (300, 200)), np.zeros((2160, 3840))]
 )
 def test_extreme_masks(tmp_path, mask):
-    write_mask(tmp_path / "a.png", mask.astype(np.uint8))
+    (tmp_path / "a.png").write_bytes(png(mask))
     assert np.array_equal(Image.open(tmp_path / "a.png"), mask)
 
 
 def test_mask_video_is_exact_in_ffmpeg_and_opencv(tmp_path):
     masks, path = clips.block_masks(12, 65, 49), tmp_path / "masks.mkv"
-    with MaskVideoWriter(
+    with PngVideoWriter(
         path, Format(65, 49, rate=Fraction(2), pixel_aspect=Fraction(4, 3))
     ) as writer:
         for index, mask in enumerate(masks):
-            writer.write(mask, index / 2)
+            writer.write(png(mask), index / 2)
     times, images = clips.ffmpeg_frames(path, "gray")
     assert np.array_equal(images, masks)
     assert times == pytest.approx(np.arange(12) / 2)
@@ -133,18 +138,18 @@ def test_live_files_play_before_they_are_closed_and_after_ctrl_c(tmp_path):
     with (
         pytest.raises(KeyboardInterrupt),
         VideoWriter(paths[0], format, live=True) as video,
-        MaskVideoWriter(paths[1], format) as masks,
+        PngVideoWriter(paths[1], format) as masks,
     ):
         for index, mask in enumerate(clips.block_masks(12)):
             video.write(format.picture(FRAMES[index]), index / 4)
-            masks.write(mask, index / 4)
+            masks.write(png(mask), index / 4)
         assert [len(clips.ffmpeg_frames(path)[0]) for path in paths] == [8, 12]
         raise KeyboardInterrupt
     assert [len(clips.ffmpeg_frames(path)[0]) for path in paths] == [12, 12]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-@pytest.mark.parametrize("kind", ["video", "mask video", "mask", "image"])
+@pytest.mark.parametrize("kind", ["video", "mask video", "image"])
 def test_full_disk_is_one_line(tmp_path, kind):
     path, mask = tmp_path / "a.png", clips.block_masks(2)[0]
     path.symlink_to("/dev/full")
@@ -152,10 +157,10 @@ def test_full_disk_is_one_line(tmp_path, kind):
         if kind == "video":
             copy_video(FRAMES, path)
         elif kind == "mask video":
-            with MaskVideoWriter(path, Format(64, 48)) as writer:
-                writer.write(mask, 0)
+            with PngVideoWriter(path, Format(64, 48)) as writer:
+                writer.write(png(mask), 0)
         else:
-            (write_mask if kind == "mask" else write_image)(path, mask)
+            write_image(path, mask)
 
 
 def test_pause_too_long_for_mp4_is_shortened(tmp_path):
@@ -169,11 +174,13 @@ def test_pause_too_long_for_mp4_is_shortened(tmp_path):
 def test_images_in_and_masks_out_never_import_ffmpeg(tmp_path):
     script = """
 import sys, pathlib
-from niidmsl_cli.media import open_source, write_mask
+from niidmsl_cli.media import open_source
 folder = pathlib.Path(sys.argv[1])
 frame = next(open_source(folder).read([0]))
 assert "numba" not in sys.modules
-write_mask(folder / "mask.png", frame.picture().y * 0)
+from niidmsl_cli.media.mask_png import encode_mask
+from niidmsl_cli.media.runs import find_runs
+encode_mask(find_runs(frame.picture().y * 0), frame.picture().y.shape)
 assert not {"av", "tifffile"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, clips.write_folder(tmp_path, FRAMES)], check=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from niidmsl_cli.media import Format, Frame
 from niidmsl_cli.media.frame import Interleaved
+from niidmsl_cli.media.runs import find_runs
 from niidmsl_cli.solver import Mixture
 
 FORMAT = Format(64, 48)
@@ -27,6 +28,10 @@ class Planted:
 
     def place_weights(self):
         return None
+
+    @property
+    def runs(self):
+        return find_runs(self.mask)
 
     @property
     def coarse_mask(self):

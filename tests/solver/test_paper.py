@@ -8,7 +8,7 @@ import pytest
 from benchmarks.paper import recovery, s_curve, videos
 from benchmarks.paper.tables import relative_errors
 from niidmsl_cli import fit_views, subtract_background
-from niidmsl_cli.media import write_image, write_mask
+from niidmsl_cli.media import write_image
 
 ROOT = Path(__file__).parents[2]
 WAVING_TREES = ROOT.parent / "shared" / "data" / "wallflower" / "WavingTrees"
@@ -53,7 +53,7 @@ def test_i2r_layout_is_scored_where_it_is_annotated(tmp_path, monkeypatch):
         frame = random.normal(100, 2, (24, 32, 3)).astype(np.uint8)
         if number in (1040, 1045):
             frame[mask > 0] = 220
-            write_mask(folder / f"gt_new_SwitchLight{number}.png", mask)
+            write_image(folder / f"gt_new_SwitchLight{number}.png", mask)
         write_image(folder / f"SwitchLight{number}.png", frame)
     (table,) = videos.i2r(tmp_path)
     assert "| Lobby | 0.92 | **1.000** |" in table

@@ -3,6 +3,7 @@
 It changes the first component of the basis, so what is absorbed goes on following the light.
 """
 
+import cv2
 import numpy as np
 
 from niidmsl_cli.jit import kernel
@@ -75,15 +76,17 @@ class Absorption:
 
 def _ghosts(evidence: Evidence, mask: np.ndarray, settled: np.ndarray) -> np.ndarray:
     """Blobs that lie still, and whose outline is in the background or that are only light."""
+    found = np.zeros_like(settled)
     if not (settled & (mask > 0)).any():
-        return np.zeros_like(settled)
-    frame, background = evidence.frame, evidence.background
-    blobs = ghosts.judge(mask, ghosts.edges(frame), ghosts.edges(background))
-    unsettled = (1 - blobs.mean(settled.astype(np.float32))) * (1 + blobs.thickness / 8)
+        return found
+    left, top, width, height = cv2.boundingRect(dilated(mask, ghosts.REACH))
+    box = np.s_[top : top + height, left : left + width]
+    frame, background = evidence.frame[:, *box], evidence.background[:, *box]
+    blobs = ghosts.judge(mask[box], ghosts.edges(frame), ghosts.edges(background))
+    unsettled = (1 - blobs.mean(settled[box])) * blobs.caution
     is_light = ghosts.shared_texture(blobs, frame, background) - unsettled > ghosts.ONLY_LIGHT
-    return dilated(blobs.where((blobs.ghost - unsettled > ghosts.SURE_GHOST) | is_light), 2).view(
-        bool
-    )
+    found[box] = dilated(blobs.where((blobs.ghost - unsettled > ghosts.SURE_GHOST) | is_light), 2)
+    return found
 
 
 @kernel

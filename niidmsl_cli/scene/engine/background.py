@@ -1,10 +1,12 @@
 """One scene's background, kept in step with the frames that show it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from niidmsl_cli.masks import decision, specks
+from niidmsl_cli.deferred import Deferred
+from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.evidence import BLUR_REACH, Evidence
 from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.masks.noise import count_residuals, forget_oldest
@@ -18,13 +20,13 @@ from niidmsl_cli.scene.engine.drift import follow_drift, per_unit_gain
 from niidmsl_cli.scene.engine.fine_detail import FineDetail
 from niidmsl_cli.scene.engine.refitting import Refit, Refitter
 from niidmsl_cli.scene.fitted import Scene
-from niidmsl_cli.scene.planes import CLIPPED, compose, to_image, to_planes
+from niidmsl_cli.scene.planes import CLIPPED, compose, to_planes
 from niidmsl_cli.scene.recognition import EDGE, FEW, LIGHT_RANGE, MANY
 
 # The background is composed again once it is this many grey levels off, on average.
 STALE = 0.3
 # It adapts every so many frames, and the weights of the noise every so many of those updates.
-FRAMES_PER_UPDATE, UPDATES_PER_WEIGHTS = 8, 4
+FRAMES_PER_UPDATE, UPDATES_PER_WEIGHTS = 8, 8
 
 
 @dataclass(frozen=True)
@@ -53,14 +55,14 @@ class Background:
         """A new scene is only a picture so far. `kept` is where that lies behind an object."""
         self._camera, self._kept = camera, kept
         self._composed: tuple[np.ndarray, np.ndarray] | None = None  # coefficients, background
-        self._backdrop: tuple[np.ndarray, Backdrop] | None = None
+        self._backdrop: Backdrop | None = None
         self._take(scene)
         shape = self.shape = scene.basis.shape[2:]
         rest = camera.settings.absorb_after or camera.settings.usual_rest(camera.format.rate)
         self._absorption = Absorption(shape, rest)
         self._refitter = Refitter(camera, is_new=warm_up > 0)
         self._detail = FineDetail(scene.detail, camera, shape, is_new)
-        self._hidden = np.zeros(shape, np.uint8)
+        self._hidden = np.zeros(shape, np.uint8)  # the latest mask that was asked for
         self._previous: np.ndarray | None = None  # the latest residual
         self._time: float | None = None
         self._gain: float | None = None  # of the latest frame
@@ -123,46 +125,60 @@ class Background:
     def backdrop(self, seen: Observation) -> Backdrop:
         """Frames that have the same background share one, and its pictures."""
         planes, camera = seen.evidence.background, self._camera
-        if not self._backdrop or self._backdrop[0] is not planes:
-            image, detail = to_image(planes), self._detail.planes
-            self._backdrop = (
-                planes,
-                Backdrop(image, detail, seen.gain, camera.factor, camera.format),
-            )
-        return self._backdrop[1]
+        if not self._backdrop or self._backdrop.planes is not planes:
+            detail = self._detail.planes
+            self._backdrop = Backdrop(planes, detail, seen.gain, camera.factor, camera.format)
+            self._half_luma = self._detail.half_luma(self._backdrop)
+        return self._backdrop
 
-    def add_specks(self, mask: np.ndarray, seen: Observation) -> np.ndarray:
-        """The mask with the objects that are smaller than a working pixel."""
+    def small_object_references(
+        self, seen: Observation
+    ) -> tuple[Deferred[np.ndarray], Deferred[np.ndarray]] | None:
+        """At half size: the background's luma, and the contrast that such an object needs."""
         if self._camera.factor == 1 or seen.motion is not registration.STILL:
-            return mask
-        contrast = self.backdrop(seen).peak_contrast(seen.frame)
-        return specks.add_specks(mask, seen.evidence, contrast, self._detail.limits(self.noise))
+            return None
+        self.backdrop(seen)
+        return self._half_luma, self._detail.limits(self.noise)
+
+    @property
+    def is_due(self) -> bool:
+        """Whether the background adapts to the next frame that it learns from."""
+        return self.is_warming_up or self.frames % FRAMES_PER_UPDATE == 0
 
     def learn(
-        self, seen: Observation, mask: np.ndarray, probability: np.ndarray, refits: bool
+        self,
+        seen: Observation,
+        mask: Callable[[], np.ndarray],
+        probability: Callable[[], np.ndarray],
+        refits: bool,
     ) -> None:
-        """Images are in the scene's coordinates. Without `refits`, the fit saw this frame."""
+        """Images are in the scene's coordinates. Without `refits`, the fit saw this frame.
+
+        Most frames' images are not asked for, so they can be made later, on other threads.
+        """
         time = seen.frame.time
         self._seconds += 0 if self._time is None else max(time - self._time, 0)
-        self._time, self._hidden, self._previous = time, mask, seen.evidence.residual
+        self._time, self._previous = time, seen.evidence.residual
         self._probes.remember(seen.coefficients)
         self._gain = seen.gain
-        is_due = self.is_warming_up or self.frames % FRAMES_PER_UPDATE == 0
-        is_kept = refits and self._refitter.wants_frame
+        is_due, is_kept = self.is_due, refits and self._refitter.wants_frame
+        # Robust coefficients can do with an older mask, unless objects cover much of the scene.
+        if is_due or is_kept or seen.evidence.disturbance > MANY:
+            self._hidden = mask()
         if is_due or is_kept:
-            hidden = seen.evidence.hidden(mask | decision.suspects(probability))
+            hidden = seen.evidence.hidden(mask() | decision.suspects(probability()))
             if self.is_warming_up and self._kept is not None:
                 hidden = hidden | self._kept
             if is_kept:
                 pixels = seen.frame.pixels(self._camera.factor)
                 self._refitter.keep(pixels, seen.motion, hidden, seen.gain)
             if is_due:
-                self._update(seen, mask, hidden)
+                self._update(seen, mask(), hidden)
         self.frames += 1
         if refits and (
             refit := self._refitter.advance(self.scene.basis[0], tuple(self.scene.noise))
         ):
-            self._adopt(refit, seen, mask)
+            self._adopt(refit, seen, mask())
 
     def _take(self, scene: Scene) -> None:
         counts = scene.residual_counts.copy()

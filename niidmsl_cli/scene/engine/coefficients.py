@@ -24,10 +24,10 @@ class Probes:
         """Take up a changed basis."""
         probed = basis[:, : self._channels].reshape(len(basis), self._channels, -1)
         self._basis = probed.take(self._positions, axis=2).reshape(len(basis), -1)
-        self._expected = self._starts.astype(np.float32) @ self._basis
+        self._expected = np.dot(self._starts.astype(np.float32), self._basis)
 
     def coefficients(self, frame: np.ndarray, hidden: np.ndarray) -> np.ndarray:
-        """`hidden` is where objects were a frame ago."""
+        """`hidden` is where objects were a few frames ago."""
         values, shown = _gather(frame, hidden, self._positions, self._channels)
         found = self._starts[_best_fitting(values, self._expected, self._tolerance)].copy()
         if np.count_nonzero(shown == shown) >= LEAST_SEEN * len(shown):
@@ -37,7 +37,7 @@ class Probes:
     def remember(self, coefficients: np.ndarray) -> None:
         """These were the latest frame's."""
         self._starts[0] = coefficients
-        self._expected[0] = coefficients.astype(np.float32) @ self._basis
+        self._expected[0] = np.dot(coefficients.astype(np.float32), self._basis)
 
 
 @kernel

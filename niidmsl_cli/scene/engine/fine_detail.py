@@ -3,39 +3,45 @@
 import cv2
 import numpy as np
 
-from niidmsl_cli.masks import specks
+from niidmsl_cli.deferred import Deferred
 from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.masks.noise import PlaceNoise
+from niidmsl_cli.masks.small_objects import contrast_limits
 from niidmsl_cli.media import Frame
+from niidmsl_cli.media.resample import shrink
 from niidmsl_cli.scene import detail
+from niidmsl_cli.scene.backdrop import Backdrop
 from niidmsl_cli.scene.engine.camera import Camera
 
-# The texture is a running mean of about this many pictures.
-PICTURES = 10
+# The texture is a running mean of about this many pictures, and is known after this many.
+PICTURES, LEAST_PICTURES = 10, 3
 
 
 class FineDetail:
     def __init__(
         self, planes: detail.Detail, camera: Camera, shape: tuple[int, ...], is_new: bool
     ) -> None:
-        self.planes, self._camera = planes, camera
+        self._camera = camera
         self._sightings = np.full(shape, 0 if is_new else PICTURES, np.float32)
-        self._limits: np.ndarray | None = None
+        self._limits: Deferred[np.ndarray] | None = None
+        self._take(planes)
 
-    def limits(self, noise: PlaceNoise) -> np.ndarray:
-        """The contrast that a speck needs. None is found where the texture is not known yet."""
+    def half_luma(self, backdrop: Backdrop) -> Deferred[np.ndarray]:
+        """The background's luma at half size."""
+        return Deferred(backdrop.half_luma, self._halved)
+
+    def limits(self, noise: PlaceNoise) -> Deferred[np.ndarray]:
+        """uint8 at half size: the contrast that a small object needs."""
         if self._limits is None:
-            sharpness = detail.sharpness(self.planes, self._camera.factor)
-            limits = specks.speck_limits(sharpness, noise.deviation)
-            limits[dilated(self._sightings < 3) > 0] = np.inf
-            self._limits = limits / np.float32(self._camera.settings.sensitivity)
+            is_unknown = self._sightings < LEAST_PICTURES
+            self._limits = Deferred(_limits, self._sharpness, noise, is_unknown, self._camera)
         return self._limits
 
     def forget(self, places: np.ndarray) -> None:
         self._sightings[places], self._limits = 0, None
 
     def rescale(self, factor: float) -> None:
-        self.planes = tuple(cv2.multiply(plane, (factor,)) for plane in self.planes)
+        self._take(tuple(cv2.multiply(plane, (factor,)) for plane in self.planes))
 
     def learn(
         self, frame: Frame, motion: np.ndarray, mask: np.ndarray, gain: float, is_due: bool
@@ -45,9 +51,29 @@ class FineDetail:
         if factor == 1:
             return
         shown = dilated(mask, 2) == 0
-        if is_due or (shown & (self._sightings < 3)).any():
+        if is_due or (shown & (self._sightings < LEAST_PICTURES)).any():
             self._sightings = np.minimum(self._sightings + shown, PICTURES)
             rates = shown / np.maximum(self._sightings, 1)
             picture = detail.registered(frame.picture(), motion, factor)
-            self.planes = detail.blended(self.planes, picture, rates, gain, factor)
-            self._limits = None
+            self._take(detail.blended(self.planes, picture, rates, gain, factor))
+
+    def release(self) -> None:
+        """Free what can be worked out again."""
+        self._take(self.planes)
+
+    def _take(self, planes: detail.Detail) -> None:
+        self.planes = planes
+        self._halved = Deferred(lambda: shrink(planes[0], 2))
+        self._sharpness = Deferred(detail.sharpness, planes, self._camera.factor)
+        self._limits = None
+
+
+def _limits(
+    sharpness: Deferred[np.ndarray], noise: PlaceNoise, is_unknown: np.ndarray, camera: Camera
+) -> np.ndarray:
+    limits = contrast_limits(sharpness(), noise.deviation)
+    limits = cv2.convertScaleAbs(limits, alpha=1 / camera.settings.sensitivity)
+    limits[dilated(is_unknown) > 0] = 255  # nothing is found where the texture is not known yet
+    times, (height, width) = camera.factor // 2, detail.shapes(*camera.format.shape)[1]
+    limits = cv2.resize(limits, None, fx=times, fy=times, interpolation=cv2.INTER_NEAREST)
+    return limits[:height, :width]

@@ -10,11 +10,13 @@ from typing import cast
 import cv2
 import numpy as np
 
+from niidmsl_cli.deferred import Deferred
 from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.evidence import Evidence
 from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.media import Format, Frame
 from niidmsl_cli.media.channels import composite
+from niidmsl_cli.media.runs import find_runs
 from niidmsl_cli.scene import registration
 from niidmsl_cli.scene.channels import ChannelModels, Composite
 from niidmsl_cli.scene.engine.background import Observation
@@ -60,7 +62,7 @@ class ChannelSeparator:
             self._timeline.add(frame.number, number)
         mask = _union([result.mask for result in results])
         coarse = _union([result.coarse_mask for result in results])
-        return Composite(frame, results, self._format, mask, coarse, number)
+        return Composite(frame, results, self._format, mask, find_runs(mask), coarse, number)
 
     def still(self) -> np.ndarray:
         return composite([view.still() for view in self.views])
@@ -123,7 +125,9 @@ def _fused(
     camera = views[0].camera
     probability = consensus.probability({keys[index]: one for index, one in evidence.items()})
     results = [
-        view.conclude(frame, one, registration.registered(probability, one.motion) if one else None)
+        view.conclude(
+            frame, one, Deferred(registration.registered, probability, one.motion) if one else None
+        )
         for view, frame, one in zip(views, frames, seen, strict=True)
     ]
     coarse = _union([results[index].coarse_mask for index in evidence])
@@ -131,8 +135,9 @@ def _fused(
     if camera.factor > 1:
         outlines = [results[index].mask for index in evidence]
         mask = _sharpest(outlines, list(evidence.values()), probability, camera.factor)
+    runs = find_runs(mask)
     return [
-        result.with_masks(mask, coarse, probability, view.camera)
+        result.with_masks(runs, coarse, probability, view.camera)
         for view, result in zip(views, results, strict=True)
     ]
 

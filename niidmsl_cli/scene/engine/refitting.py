@@ -99,7 +99,7 @@ class Refitter:
 
     def _from_nothing(self, sample: CameraSample, views: tuple[str, ...]) -> Refit:
         settings = self._camera.settings
-        return Refit(fit_scenes([initialise(sample, views, settings.seed)], settings)[0], True)
+        return Refit(fit_scenes([initialise(sample, views, settings)], settings)[0], True)
 
     def _from_masks(self, start: Start) -> Refit:
         start = replace(start, pixels=registration.registered_clip(start.pixels, start.motions))

@@ -1,13 +1,15 @@
-"""One frame's result by the default method. Full-size pictures are made only if asked for."""
+"""One frame's result by the default method. Its masks and pictures are made when asked for."""
 
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
+from niidmsl_cli.deferred import Deferred, ready
 from niidmsl_cli.masks.decision import agreeing
 from niidmsl_cli.masks.noise import PlaceNoise
 from niidmsl_cli.media import Frame, Picture
+from niidmsl_cli.media.runs import find_runs, painted
 from niidmsl_cli.scene import detail, registration
 from niidmsl_cli.scene.backdrop import Backdrop
 from niidmsl_cli.scene.engine.camera import Camera
@@ -15,28 +17,49 @@ from niidmsl_cli.scene.planes import WHITE, largest_channel, to_planes
 from niidmsl_cli.solver import Mixture
 
 
+class Masks:
+    """What was decided about a frame, within the region of interest."""
+
+    def __init__(
+        self, runs: np.ndarray, coarse: np.ndarray, probability: np.ndarray, camera: Camera
+    ) -> None:
+        """`runs` and `coarse` are in the frame's coordinates, and `probability` in the scene's."""
+        shape = camera.format.shape
+        if camera.roi is not None:
+            runs = find_runs(painted(runs, shape) & camera.roi) if len(runs) else runs
+            coarse, probability = coarse & camera.region, probability & camera.region
+        self.runs, self.coarse, self.probability = runs, coarse, probability
+        self.full_size = ready(coarse) if camera.factor == 1 else Deferred(painted, runs, shape)
+
+
 @dataclass(frozen=True, eq=False)
 class FrameResult:
     frame: Frame
-    mask: np.ndarray
-    coarse_mask: np.ndarray
     scene: int | None
     noise: dict[str, Mixture]
     _places: PlaceNoise
-    _probability: np.ndarray  # at working size, in the scene's coordinates
+    _masks: Deferred[Masks]
     _backdrop: Backdrop
     _motion: np.ndarray
-    _planes: np.ndarray  # the backdrop's image before rounding
+
+    @property
+    def runs(self) -> np.ndarray:
+        return self._masks().runs
+
+    @property
+    def mask(self) -> np.ndarray:
+        return self._masks().full_size()
+
+    @property
+    def coarse_mask(self) -> np.ndarray:
+        return self._masks().coarse
 
     def with_masks(
-        self, mask: np.ndarray, coarse: np.ndarray, probability: np.ndarray, camera: Camera
+        self, runs: np.ndarray, coarse: np.ndarray, probability: np.ndarray, camera: Camera
     ) -> "FrameResult":
         """With what several views have decided, in the frame's coordinates."""
-        if camera.roi is not None:
-            mask, coarse = mask & camera.roi, coarse & camera.region
-            probability = probability & camera.region
         probability = registration.registered(probability, self._motion)
-        return replace(self, mask=mask, coarse_mask=coarse, _probability=probability)
+        return replace(self, _masks=ready(Masks(runs, coarse, probability, camera)))
 
     def place_weights(self) -> np.ndarray:
         height, width = self.coarse_mask.shape
@@ -45,21 +68,24 @@ class FrameResult:
 
     def probability(self) -> np.ndarray:
         factor, (height, width) = self._backdrop.factor, self.mask.shape
-        coarse = registration.unregistered(self._probability, self._motion)
+        coarse = registration.unregistered(self._masks().probability, self._motion)
         return agreeing(cv2.resize(coarse, None, fx=factor, fy=factor)[:height, :width], self.mask)
 
     def difference(self) -> np.ndarray:
         backdrop = self._backdrop
         seen = to_planes(self.frame.pixels(backdrop.factor), backdrop.format)
-        seen -= registration.unregistered(backdrop.image, self._motion).transpose(2, 0, 1)
+        seen -= self.coarse_background().transpose(2, 0, 1)
         return seen[: backdrop.format.channels]
+
+    def coarse_background(self) -> np.ndarray:
+        return registration.unregistered(self._backdrop.image, self._motion)
 
     def background(self) -> Picture:
         backdrop = self._backdrop
         if self._motion is registration.STILL:
             return backdrop.picture
         if backdrop.factor == 1:
-            return backdrop.format.picture(registration.unregistered(backdrop.image, self._motion))
+            return backdrop.format.picture(self.coarse_background())
         return detail.unregistered(backdrop.picture, self._motion, backdrop.factor)
 
     def background_image(self) -> np.ndarray:
@@ -67,7 +93,7 @@ class FrameResult:
 
     def background_values(self) -> np.ndarray:
         format, factor = self._backdrop.format, self._backdrop.factor
-        planes = self._backdrop.enlarged(self._planes)
+        planes = self._backdrop.enlarged()
         shown = np.stack([registration.unregistered(one, self._motion, factor) for one in planes])
         values = format.values(shown)
         # The model stops at white, so only the frame can tell how bright a hot pixel is.
@@ -77,5 +103,7 @@ class FrameResult:
 
     def residual(self) -> np.ndarray:
         format = self._backdrop.format
+        if self._backdrop.factor > 1:
+            return detail.residual(self.frame.picture(), self.background(), format)
         known = self.background_image()[:, :, : format.channels]
         return largest_channel(cv2.absdiff(format.display(self.frame.pixels()), known))

@@ -1,6 +1,7 @@
 """Decide which of a camera's scenes a frame shows, and when a new one begins."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -28,6 +29,8 @@ from niidmsl_cli.scene.registration import STILL
 DISTURBED = MANY / 2
 # In frames: how long a crowd is left in peace before asking again, and a moved camera must rest.
 PATIENCE = 25
+
+_Mask = Callable[[], np.ndarray]
 
 
 @dataclass
@@ -58,7 +61,7 @@ class Selection:
     def current(self) -> Background | None:
         return self._visit.background if self._visit else None
 
-    def observe(self, frame: Frame, mask: np.ndarray) -> Observation | None:
+    def observe(self, frame: Frame, mask: _Mask) -> Observation | None:
         """The frame beside its scene, which is then `current`; None for a card or a blank screen.
 
         `mask` is that of the frame before.
@@ -85,7 +88,7 @@ class Selection:
                 if card.number is not None:
                     self.timeline.disown(card.number)
 
-    def _explain(self, visit: _Visit, seen: Observation, mask: np.ndarray) -> Observation | None:
+    def _explain(self, visit: _Visit, seen: Observation, mask: _Mask) -> Observation | None:
         """What differs is objects, or else the camera's position, the light or the view is new."""
         disturbance, frame = seen.evidence.disturbance, seen.frame
         is_new = visit.background.is_warming_up
@@ -94,7 +97,10 @@ class Selection:
             visit.until_search, visit.calmest = PATIENCE, disturbance
         if is_new or (searches and disturbance > DISTURBED):
             seen = visit.stabiliser.try_motion(seen)
-        found = self._compare(seen)
+        elif not searches and disturbance < MANY and visit.background.suits_light(seen):
+            visit.occluded_for = 0
+            return self._follow_camera(visit, seen, mask)
+        found = self._compare(seen, not is_new)
         if found.verdict is Verdict.SAME and visit.background.suits_light(seen):
             visit.occluded_for = 0
             # A known scene is better than a new one if it will do at all.
@@ -103,7 +109,7 @@ class Selection:
             better = self._recognise(frame, most_changed) if is_worthwhile else None
             return better or self._follow_camera(visit, seen, mask)
         # What comes to hide a scene gradually is an object and its shadow, unless it stays.
-        was_occluded = visit.disturbances[0] > MANY and cv2.countNonZero(mask) > FEW * mask.size
+        was_occluded = visit.disturbances[0] > MANY and cv2.countNonZero(mask()) > FEW * mask().size
         if not found.shows_edges and was_occluded:
             visit.occluded_for += 1
             if visit.occluded_for < 2 * PATIENCE and not self._shows_card(frame):
@@ -111,9 +117,7 @@ class Selection:
         same_view = seen if found.shows_edges else None
         return self._recognise(frame, 1) or self._begin(frame, same_view, mask)
 
-    def _follow_camera(
-        self, visit: _Visit, seen: Observation, mask: np.ndarray
-    ) -> Observation | None:
+    def _follow_camera(self, visit: _Visit, seen: Observation, mask: _Mask) -> Observation | None:
         """Start afresh where the camera has turned far away, or has come to rest after a nudge."""
         stabiliser, old, frame = visit.stabiliser, visit.background, seen.frame
         if stabiliser.is_far():
@@ -126,7 +130,7 @@ class Selection:
             stabiliser.is_on = False
             return seen
         self.library.remove(old)
-        new = open_scene(frame, self._camera, (seen, mask), like=old.scene)
+        new = open_scene(frame, self._camera, (seen, mask()), like=old.scene)
         new.number = old.number  # the same scene, a few pixels along
         return self._enter(Stabiliser(new, self._camera), frame).observe(frame)
 
@@ -139,7 +143,7 @@ class Selection:
                 seen = stabiliser.observe(frame)
                 if seen.evidence.disturbance > DISTURBED:  # a preset never returns exactly
                     seen = stabiliser.try_motion(seen)
-                found = self._compare(seen)
+                found = self._compare(seen, not scene.is_warming_up)
                 fits = found.verdict is Verdict.SAME and found.changed < most_changed
                 if fits and scene.suits_light(seen) and not stabiliser.is_far():
                     candidates.append((seen.evidence.disturbance + found.changed, stabiliser, seen))
@@ -150,14 +154,14 @@ class Selection:
         return seen
 
     def _begin(
-        self, frame: Frame, same_view: Observation | None, mask: np.ndarray
+        self, frame: Frame, same_view: Observation | None, mask: _Mask
     ) -> Observation | None:
         """A new scene, unless this is a card that interrupts footage."""
         is_blank = same_view is None and self._shows_card(frame)
         footage = (one for one in self.library if not (one in self._cards or one.is_warming_up))
         if is_blank and any(footage):
             return None
-        new = open_scene(frame, self._camera, (same_view, mask) if same_view else None)
+        new = open_scene(frame, self._camera, (same_view, mask()) if same_view else None)
         if is_blank:
             self._cards.add(new)
         return self._enter(Stabiliser(new, self._camera), frame).observe(frame)
@@ -173,10 +177,14 @@ class Selection:
         self._visit = _Visit(stabiliser, frame.number)
         return stabiliser
 
-    def _compare(self, seen: Observation) -> Comparison:
+    def _compare(self, seen: Observation, is_learnt: bool) -> Comparison:
         """With a region of interest, a scene lasts as long as the region or the frame shows it."""
         pictures = Thumbnail(seen.evidence.background), Thumbnail(seen.evidence.whole_frame)
         found = compare(*pictures)
+        # A crowd on a plain floor can hide all of its few edges, but leaves the floor as it was.
+        is_floor_seen = max(found.changed, seen.evidence.disturbance) < MANY and is_learnt
+        if found.verdict is Verdict.OTHER and is_floor_seen:
+            return replace(found, verdict=Verdict.SAME)
         if found.verdict is not Verdict.SAME and self._camera.region is not None:
             inside = compare(*pictures, self._camera.region)
             return inside if inside.verdict is Verdict.SAME else found

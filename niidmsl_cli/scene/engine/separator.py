@@ -4,17 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from niidmsl_cli.deferred import Deferred, ready
 from niidmsl_cli.masks import decision
-from niidmsl_cli.masks.flicker import FlickerFilter
+from niidmsl_cli.masks.flicker import CLUTTER_FADING
 from niidmsl_cli.media import Format, Frame
+from niidmsl_cli.media.runs import NO_RUNS
 from niidmsl_cli.scene import detail, registration
 from niidmsl_cli.scene.backdrop import Backdrop
 from niidmsl_cli.scene.engine.background import Background, Observation
 from niidmsl_cli.scene.engine.camera import Camera
-from niidmsl_cli.scene.engine.result import FrameResult
+from niidmsl_cli.scene.engine.detection import Detection, detect, final_mask
+from niidmsl_cli.scene.engine.result import FrameResult, Masks
 from niidmsl_cli.scene.engine.selection import Selection
 from niidmsl_cli.scene.fitted import SceneLibrary
-from niidmsl_cli.scene.planes import to_image, to_planes
+from niidmsl_cli.scene.planes import to_planes
 from niidmsl_cli.scene.types import Stretch
 from niidmsl_cli.scene.views import view_names
 from niidmsl_cli.settings import Settings
@@ -36,8 +39,9 @@ class SceneSeparator:
         self._selection = Selection(model.scenes, self._camera)
         self._foreseen_scenes = set(self._selection.library)
         size = -(-model.height // model.factor), -(-model.width // model.factor)
-        self._mask = self._nothing = np.zeros(size, np.uint8)
-        self._flicker = FlickerFilter()
+        self._mask = self._nothing = ready(np.zeros(size, np.uint8))
+        self._detection: Deferred[Detection] | None = None  # the latest
+        self._clutter = 0.0
         self._latest: FrameResult | None = None  # that showed a scene
 
     @property
@@ -50,18 +54,15 @@ class SceneSeparator:
 
     @property
     def warnings(self) -> list[str]:
-        found = self._selection.timeline.warnings(self._model.name)
-        if self._camera.settings.aligned:
-            return [one.replace("masks there are empty", "other views decide") for one in found]
-        return found
+        is_aligned = self._camera.settings.aligned
+        outcome = "other views decide" if is_aligned else "masks there are empty"
+        return self._selection.timeline.warnings(self._model.name, outcome)
 
     def separate(self, frame: Frame) -> FrameResult:
+        """Only the work that must be done in frame order. The result does the rest when asked."""
         seen = self.observe(frame)
-        views = [] if seen is None or self.is_warming_up else [seen.evidence]
-        sensitivity = self._camera.settings.sensitivity
-        return self.conclude(
-            frame, seen, decision.probability(views, sensitivity) if views else None
-        )
+        views, sensitivity = [seen.evidence] if seen else [], self._camera.settings.sensitivity
+        return self.conclude(frame, seen, Deferred(decision.probability, views, sensitivity))
 
     def observe(self, frame: Frame) -> Observation | None:
         return self._selection.observe(frame, self._mask)
@@ -71,7 +72,7 @@ class SceneSeparator:
         return self._selection.current is None or self._selection.current.is_warming_up
 
     def conclude(
-        self, frame: Frame, seen: Observation | None, probability: np.ndarray | None
+        self, frame: Frame, seen: Observation | None, probability: Deferred[np.ndarray] | None
     ) -> FrameResult:
         """Make the frame's result from what `observe` gave, and learn from it."""
         scene, timeline = self._selection.current, self._selection.timeline
@@ -85,12 +86,9 @@ class SceneSeparator:
         else:
             self._selection.drop_cards()
             timeline.add(frame.number, self._number(scene))
-            probability = self._nothing if probability is None else probability
-            found = scene.add_specks(decision.mask_of(probability), seen)
-            self._mask = self._flicker.steady(found, seen.evidence)
-            if self._camera.region is not None:
-                self._mask = self._mask & self._camera.region
-            result = self._latest = self._result(scene, seen, scene.number, probability, self._mask)
+            probability = probability or self._nothing
+            self._mask = self._detect(scene, seen, probability)
+            result = self._latest = self._result(scene, seen, scene.number, probability)
         is_foreseen = frame.time <= self._foreseen and scene in self._foreseen_scenes
         scene.learn(seen, self._mask, probability, refits=not is_foreseen)
         return result
@@ -100,8 +98,10 @@ class SceneSeparator:
         if self._latest and self._latest.frame.time > self._foreseen:
             return self._latest.background_image()
         format = self._camera.format
-        stills = replace(self._model, scenes=self.model().scenes[:1]).stills(format)
-        return stills[0] if stills else np.zeros((format.height, format.width, 3), np.uint8)
+        if not (library := self._selection.library):
+            return np.zeros((*format.shape, 3), np.uint8)
+        commonest = max(library, key=lambda scene: scene.frames).snapshot()
+        return commonest.typical_backdrop(format, self._camera.factor).rgb()
 
     def model(self) -> SceneLibrary:
         library = sorted(self._selection.library, key=lambda scene: -scene.frames)
@@ -112,39 +112,39 @@ class SceneSeparator:
             scene.number = max((one.scene or 0 for one in self.stretches), default=0) + 1
         return scene.number
 
+    def _detect(
+        self, scene: Background, seen: Observation, probability: Deferred[np.ndarray]
+    ) -> Deferred[np.ndarray]:
+        references, previous = scene.small_object_references(seen), self._detection
+        self._detection = Deferred(detect, seen, probability, references, self._camera.factor)
+        self._clutter *= CLUTTER_FADING
+        if scene.is_due:  # its detection is needed now in any case
+            self._clutter = max(self._clutter, self._detection().clutter)
+        return Deferred(final_mask, seen, self._detection, previous, self._clutter, self._camera)
+
     def _card_result(self, frame: Frame) -> FrameResult:
         """A card is its own background."""
-        format, factor, latest = (
-            self._camera.format,
-            self._camera.factor,
-            self._selection.library[0],
-        )
+        camera, latest = self._camera, self._selection.library[0]
+        format, factor = camera.format, camera.factor
         planes = to_planes(frame.pixels(factor), format)
-        image = to_image(planes)
-        backdrop = Backdrop(image, detail.blank(format) if factor > 1 else (), 1, factor, format)
-        mask, empty = np.zeros((format.height, format.width), np.uint8), self._nothing
+        backdrop = Backdrop(planes, detail.blank(format) if factor > 1 else (), 1, factor, format)
+        masks = ready(Masks(NO_RUNS, self._nothing(), self._nothing(), camera))
         noise = latest.scene.noise, latest.noise
-        return FrameResult(
-            frame, mask, empty, None, *noise, empty, backdrop, registration.STILL, planes
-        )
+        return FrameResult(frame, None, *noise, masks, backdrop, registration.STILL)
 
     def _result(
         self,
         scene: Background,
         seen: Observation,
         number: int | None,
-        probability: np.ndarray,
-        coarse: np.ndarray | None = None,
+        probability: Deferred[np.ndarray],
     ) -> FrameResult:
-        camera, backdrop, motion = self._camera, scene.backdrop(seen), seen.motion
-        coarse = self._nothing if coarse is None else coarse
-        mask = backdrop.full_mask(coarse, seen.frame, motion)
-        coarse = mask if camera.factor == 1 else registration.unregistered_mask(coarse, motion)
-        if camera.roi is not None:
-            mask, coarse = mask & camera.roi, coarse & camera.region
-            probability = probability & camera.region
+        camera, backdrop, mask = self._camera, scene.backdrop(seen), self._mask
+
+        def masks() -> Masks:
+            runs = backdrop.full_size_runs(mask(), seen.frame, seen.motion, seen.evidence)
+            coarse = registration.unregistered_mask(mask(), seen.motion)
+            return Masks(runs, coarse, probability(), camera)
+
         noise = scene.scene.noise, seen.evidence.noise
-        frame, planes = seen.frame, seen.evidence.background
-        return FrameResult(
-            frame, mask, coarse, number, *noise, probability, backdrop, motion, planes
-        )
+        return FrameResult(seen.frame, number, *noise, Deferred(masks), backdrop, seen.motion)

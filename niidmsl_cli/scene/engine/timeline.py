@@ -22,12 +22,12 @@ class Timeline:
         """A frame of a scene, or without a usable picture. Undecided frames share its fate."""
         first = self._undecided.first_frame if self._undecided else frame
         self._undecided = None
-        _append(self._stretches, Stretch(first, frame, scene, scene is not None))
+        _append(self._stretches, Stretch(first, frame, scene))
 
     def add_undecided(self, frame: int) -> None:
         """A frame of a picture that may last long enough to be a scene."""
         first = self._undecided.first_frame if self._undecided else frame
-        self._undecided = Stretch(first, frame, None, False)
+        self._undecided = Stretch(first, frame, None)
 
     def give_up(self) -> None:
         """The undecided frames' picture did not last."""
@@ -38,7 +38,7 @@ class Timeline:
         """What passed for a scene was a card."""
         earlier, self._stretches = self._stretches, []
         for one in earlier:
-            card = Stretch(one.first_frame, one.last_frame, None, False)
+            card = Stretch(one.first_frame, one.last_frame, None)
             _append(self._stretches, card if one.scene == scene else one)
 
     def add_movement(self, first: int, last: int) -> None:
@@ -46,12 +46,12 @@ class Timeline:
             first = self._moving.pop().first_frame
         self._moving.append(Stretch(first, last, None))
 
-    def warnings(self, camera: str) -> list[str]:
+    def warnings(self, camera: str, outcome: str) -> list[str]:
         found = []
         if unusable := [one for one in self.stretches if not one.usable]:
             found.append(
                 f"{camera}: no usable picture in {_named(unusable)} (black, blank, a card, a flash "
-                "or a camera that moves); the masks there are empty"
+                f"or a camera that moves); the {outcome}"
             )
         if self._moving:
             found.append(
@@ -63,7 +63,7 @@ class Timeline:
 
 def _append(stretches: list[Stretch], new: Stretch) -> None:
     if stretches and stretches[-1].scene == new.scene:
-        new = Stretch(stretches.pop().first_frame, new.last_frame, new.scene, new.usable)
+        new = Stretch(stretches.pop().first_frame, new.last_frame, new.scene)
     stretches.append(new)
 
 

@@ -1,8 +1,8 @@
 """A scene's fit at every pixel, by turns with finding what hides it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ from niidmsl_cli.scene import detail, registration
 from niidmsl_cli.scene.fitted import Scene
 from niidmsl_cli.scene.learning.basis import BasisSums
 from niidmsl_cli.scene.learning.subspace import Observations, Variation, fit_jointly
+from niidmsl_cli.scene.learning.threads import mapped
 from niidmsl_cli.scene.planes import (
     CLIPPED,
     compose,
@@ -63,20 +64,20 @@ def choose_probes(pixels: np.ndarray, region: np.ndarray | None, seed: int) -> n
     return np.sort((alive if len(alive) >= len(order) / 4 else order)[:PROBES])
 
 
-def fit_scenes(
-    starts: Sequence[Start],
-    settings: Settings,
-    each: Callable[..., Iterable[Any]] = map,
-    rounds: int = ROUNDS,
-) -> list[Scene]:
+def fit_scenes(starts: Sequence[Start], settings: Settings, rounds: int = ROUNDS) -> list[Scene]:
     """One scene of each camera, jointly. Each round after the first finds the objects anew."""
     scenes: list[Scene] = []
+    threads = settings.threads
     for done in range(rounds):
         if done:
-            starts = list(each(_with_objects_found, starts, scenes))
+            starts = [
+                _with_objects_found(*pair, threads) for pair in zip(starts, scenes, strict=True)
+            ]
         variations = fit_jointly([_observations(start) for start in starts], settings)
-        scenes = list(each(_solve, starts, variations))
-    return list(each(_with_detail, starts, scenes))
+        scenes = mapped(
+            lambda pair: _solve(*pair), list(zip(starts, variations, strict=True)), threads
+        )
+    return mapped(lambda pair: _with_detail(*pair), list(zip(starts, scenes, strict=True)), threads)
 
 
 def _observations(start: Start) -> Observations:
@@ -114,43 +115,59 @@ def _solve(start: Start, variation: Variation) -> Scene:
     if len(coefficients) == 1:  # a lone frame is its own background, and tells nothing of noise
         noise, counts = unfitted_noise(start.views), unseen_counts(*size)
         return replace(scene, noise=noise, residual_counts=counts)
-    for (frame, background), covered in zip(_replay(start, scene), hidden, strict=True):
-        count_residuals(frame, background, covered, counts)
+    for index, covered in enumerate(hidden):
+        count_residuals(*_frame_and_background(start, scene, index), covered, counts)
     return replace(scene, bounds=variation.bounds)
 
 
-def _with_objects_found(start: Start, scene: Scene) -> Start:
-    noise = scene.place_noise()
-    region = shrunk_roi(start.sample.roi, start.sample.factor)
-    return replace(start, hidden=find_objects(_replay(start, scene), noise, region))
+def _with_objects_found(start: Start, scene: Scene, threads: int) -> Start:
+    noise, region = scene.place_noise(), shrunk_roi(start.sample.roi, start.sample.factor)
+    pair = partial(_frame_and_background, start, scene)
+    return replace(start, hidden=find_objects(pair, len(start.pixels), noise, region, threads))
 
 
 def find_objects(
-    pairs: Iterable[tuple[np.ndarray, np.ndarray]],
+    pair: Callable[[int], tuple[np.ndarray, np.ndarray]],
+    count: int,
     noise: PlaceNoise,
     region: np.ndarray | None,
+    threads: int,
     chosen: Callable[[np.ndarray], np.ndarray] = decision.suspects,
 ) -> np.ndarray:
-    """(n, h, w): where each frame hides its background, by the `chosen` probabilities."""
-    hidden, before = [], None
-    for frame, background in pairs:
-        evidence = Evidence(frame, background, noise, region=region)
-        mask, now = chosen(decision.probability([evidence])), evidence.residual
-        if before is not None and cv2.countNonZero(mask) > WAVE_AREA * mask.size:
-            labels, areas = blobs_of(mask)
-            measures = largest_difference(frame, background), np.abs(cv2.blur(now - before, (3, 3)))
-            contrast, change = (label_means(labels, len(areas), one) for one in measures)
-            is_wave = (areas > WAVE_AREA * mask.size) & (contrast < WAVE_CONTRAST)
-            mask = mask * ~(is_wave & (change > contrast / 5)).take(labels)
-        hidden.append(evidence.hidden(mask))
-        before = now
-    return np.stack(hidden)
+    """(count, h, w): where each frame hides its background, by the `chosen` probabilities.
+
+    `pair` gives a frame and its background.
+    """
+
+    def hidden(index: int) -> np.ndarray:
+        evidence = Evidence(*pair(index), noise, region=region)
+        mask = chosen(decision.probability([evidence]))
+        if index and cv2.countNonZero(mask) > WAVE_AREA * mask.size:
+            mask = _without_waves(
+                mask, evidence, lambda: Evidence(*pair(index - 1), noise, region=region)
+            )
+        return evidence.hidden(mask)
+
+    return np.stack(mapped(hidden, range(count), threads))
 
 
-def _replay(start: Start, scene: Scene) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each frame and its background."""
-    for pixels, coefficients in zip(start.pixels, scene.coefficients, strict=True):
-        yield to_planes(pixels, start.sample.format), compose(scene.basis, coefficients)
+def _without_waves(mask: np.ndarray, now: Evidence, before: Callable[[], Evidence]) -> np.ndarray:
+    labels, areas = blobs_of(mask)
+    is_wave = areas > WAVE_AREA * mask.size
+    if is_wave.any():
+        contrast = label_means(
+            labels, len(areas), largest_difference(now.whole_frame, now.background)
+        )
+        is_wave &= contrast < WAVE_CONTRAST
+    if not is_wave.any():
+        return mask
+    change = np.abs(cv2.blur(now.residual - before().residual, (3, 3)))
+    return mask * ~(is_wave & (label_means(labels, len(areas), change) > contrast / 5)).take(labels)
+
+
+def _frame_and_background(start: Start, scene: Scene, index: int) -> tuple[np.ndarray, np.ndarray]:
+    frame = to_planes(start.pixels[index], start.sample.format)
+    return frame, compose(scene.basis, scene.coefficients[index])
 
 
 def _with_detail(start: Start, scene: Scene) -> Scene:

@@ -17,6 +17,7 @@ from niidmsl_cli.scene.planes import CLIPPED, largest_difference, shrunk_roi, to
 from niidmsl_cli.scene.recognition import LIGHT_RANGE, Thumbnail, compare
 from niidmsl_cli.scene.types import CameraSample
 from niidmsl_cli.scene.views import unfitted_noise
+from niidmsl_cli.settings import Settings
 
 # Pixels in each small frame, and in all of them, since a short sample can afford larger ones.
 SMALL_PIXELS, PIXEL_BUDGET = 24_000, 1_600_000
@@ -26,7 +27,7 @@ QUIET_SHARE = 0.15
 RESTLESS_CHANGE = 11.0
 
 
-def initialise(sample: CameraSample, views: Sequence[str], seed: int) -> Start:
+def initialise(sample: CameraSample, views: Sequence[str], settings: Settings) -> Start:
     pixels = sample.pixels if sample.present.all() else sample.pixels[sample.present]
     format, (height, width) = sample.format, pixels.shape[1:3]
     empty = _empty_scene(sample)
@@ -35,14 +36,16 @@ def initialise(sample: CameraSample, views: Sequence[str], seed: int) -> Start:
     pixels, motions = registered_frames(pixels, sample)
     factor = round((height * width / max(SMALL_PIXELS, PIXEL_BUDGET / len(pixels))) ** 0.5) or 1
     size = max(width // factor, texture.LEAST_SIDE), max(height // factor, texture.LEAST_SIDE)
-    frames = np.stack([to_planes(resize(one, *size), format) for one in pixels])
+    frames = np.empty((len(pixels), 3, *size[::-1]), np.float32)
+    for small, one in zip(frames, pixels, strict=True):
+        small[:] = to_planes(resize(one, *size), format)
     thumbnails, region = list(map(Thumbnail, frames)), shrunk_roi(sample.roi, sample.factor)
 
     if empty is None:
         rough = _gains(thumbnails, thumbnails[texture.clearest(frames)], region)
         lit = np.flatnonzero(rough.mean(axis=1) > 1 / LIGHT_RANGE)  # dark ones bring their noise
-        even = _under_one_light(frames[lit], rough[lit])
-        level = plate.find_plate(even, sample.numbers[sample.present][lit])
+        even = _under_one_light(frames if len(lit) == len(frames) else frames[lit], rough[lit])
+        level = plate.find_plate(even, sample.numbers[sample.present][lit], settings.threads)
         if size != (width, height):
             level = plate.enlarge(
                 level,
@@ -62,8 +65,8 @@ def initialise(sample: CameraSample, views: Sequence[str], seed: int) -> Start:
         [np.subtract(*pair(n)) for n in spread(len(pixels), 24)], float(level.mean())
     )
     # This noise is too narrow among leaves, so a mere suspicion hides nothing yet.
-    hidden = find_objects(map(pair, range(len(pixels))), noise, region, decision.mask_of)
-    probes = choose_probes(pixels, region, seed)
+    hidden = find_objects(pair, len(pixels), noise, region, settings.threads, decision.mask_of)
+    probes = choose_probes(pixels, region, settings.seed)
     return Start(sample, views, pixels, motions, level, gains, hidden, probes)
 
 
@@ -103,10 +106,13 @@ def _gains(frames: list[Thumbnail], known: Thumbnail, region: np.ndarray | None)
 
 
 def _under_one_light(frames: np.ndarray, gains: np.ndarray) -> np.ndarray:
-    """What is clipped in a bright frame is taken from the dimmest ones."""
-    even = frames / gains[..., None, None]
-    dimmest = np.sort(even[gains.mean(axis=1).argsort()[:3]], axis=0)
-    return np.maximum(even, dimmest[len(dimmest) // 2], out=even, where=frames > CLIPPED)
+    """In place. What is clipped in a bright frame is taken from the dimmest ones."""
+    scales = 1 / gains[..., None, None]
+    dimmest = registration.median([frames[n] * scales[n] for n in gains.mean(axis=1).argsort()[:3]])
+    for frame, scale in zip(frames, scales, strict=True):
+        floor = dimmest * (frame > CLIPPED)
+        np.maximum(frame * scale, floor, out=frame)
+    return frames
 
 
 def _first_noise(residuals: list[np.ndarray], brightness: float) -> PlaceNoise:

@@ -15,6 +15,7 @@ from niidmsl_cli.media.spread import spread
 from niidmsl_cli.scene import ghosts
 from niidmsl_cli.scene.learning import texture
 from niidmsl_cli.scene.learning.texture import matches
+from niidmsl_cli.scene.learning.threads import mapped
 from niidmsl_cli.scene.planes import largest_difference
 from niidmsl_cli.scene.recognition import MANY
 from niidmsl_cli.scene.registration import median
@@ -30,19 +31,19 @@ GHOST = 0.08
 PERIODS, PERIOD_FRAMES = 8, 25
 
 
-def find_plate(frames: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+def find_plate(frames: np.ndarray, numbers: np.ndarray, threads: int) -> np.ndarray:
     """(3, h, w) from frames (n, 3, h, w) with these numbers."""
     # Footage that never gets bright is judged as if it did.
     exposure = np.clip(
         np.quantile(frames[spread(len(frames), 8), :, ::3, ::3], 0.999) / 80, 0.25, 1
     )
-    frames = frames / np.float32(exposure)
+    frames = frames / np.float32(exposure) if exposure < 1 else frames
     chosen = frames[spread(len(frames), MOST_FRAMES)]
     noise = _noise(chosen)
     change = max(LEAST_CHANGE, 3 * noise)
     support = _log_support(chosen, max(1.0, 1.5 * noise))
     plate = np.take_along_axis(chosen, support.argmax(axis=0)[None, None], axis=0)[0]
-    _replace_ghosts(plate, chosen, support, change)
+    _replace_ghosts(plate, chosen, support, change, threads)
     opening = max(int(numbers.searchsorted(numbers[0] + PERIOD_FRAMES)), 3)
     if 2 * opening < len(frames):
         periods = np.array_split(frames, min(len(frames) // opening, PERIODS))
@@ -100,9 +101,9 @@ def _log_support(frames: np.ndarray, agreement: float) -> np.ndarray:
 
 
 def _replace_ghosts(
-    plate: np.ndarray, frames: np.ndarray, support: np.ndarray, change: float
+    plate: np.ndarray, frames: np.ndarray, support: np.ndarray, change: float, threads: int
 ) -> None:
-    frame_edges = [ghosts.edges(frame) for frame in frames]
+    frame_edges = mapped(ghosts.edges, list(frames), threads)
     plate_edges, plate_support = ghosts.edges(plate), support.max(axis=0)
 
     def scores(index: int) -> np.ndarray:
@@ -111,12 +112,13 @@ def _replace_ghosts(
         for blobs, doubt in _differences(
             frames[index], plate, frame_edges[index], plate_edges, change
         ):
-            caution = 1 + blobs.thickness / 8  # a mistake costs more in a thick blob
-            score = blobs.ghost - doubt - np.maximum(blobs.mean(lost), 0) * caution
+            score = blobs.ghost - doubt - np.maximum(blobs.mean(lost), 0) * blobs.caution
             best = np.maximum(best, np.append(0, score[1:]).take(blobs.labels))
         return best
 
-    proof = np.array([np.maximum(scores(n) - GHOST, 0).sum() for n in range(len(frames))])
+    proof = np.array(
+        mapped(lambda n: np.maximum(scores(n) - GHOST, 0).sum(), range(len(frames)), threads)
+    )
     for index in np.argsort(-proof)[: np.count_nonzero(proof)]:
         found = dilated(scores(index) > GHOST).view(bool)
         if found.any():

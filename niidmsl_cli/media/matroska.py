@@ -1,4 +1,4 @@
-"""Masks as PNG files and as a Matroska video of PNG frames.
+"""A Matroska video of PNG frames, for masks and probabilities.
 
 PyAV will not put PNG frames into Matroska, although FFmpeg reads and writes that pairing, and the
 lossless codecs it does allow cost more than all the rest of a frame's work. So the few elements
@@ -8,9 +8,6 @@ that such a file needs (RFC 9559) are written here.
 import struct
 from fractions import Fraction
 from pathlib import Path
-
-import cv2
-import numpy as np
 
 from niidmsl_cli.media.format import Format
 from niidmsl_cli.media.stills import writing
@@ -36,18 +33,11 @@ KEYFRAME_OF_TRACK_ONE = b"\x81\x00\x00\x80"
 UNIT_ASPECT_RATIO = 3
 
 
-def write_mask(path: Path, mask: np.ndarray) -> None:
-    """Write a uint8 mask (height, width) of 0 and 255 as an 8-bit grey PNG."""
-    with writing(path):
-        path.write_bytes(_png(mask))
-
-
-class MaskVideoWriter(TimedWriter):
+class PngVideoWriter(TimedWriter):
     """Each frame goes to the file at once, so what was written plays even after a kill."""
 
-    def __init__(self, path: Path, format: Format, *, is_binary: bool = True) -> None:
+    def __init__(self, path: Path, format: Format) -> None:
         super().__init__(format, Fraction(1, MICROSECONDS))
-        self._png = _png if is_binary else _grey_png
         self._path = path
         self._format = format
         self._cues = bytearray()
@@ -57,13 +47,13 @@ class MaskVideoWriter(TimedWriter):
             self._file.write(self._head(None))
         self._segment_start = self._file.tell() - len(self._metadata(None))
 
-    def write(self, mask: np.ndarray, time: float) -> None:
+    def write(self, png: bytes, time: float) -> None:
         stamp = self._stamp(time)
         if stamp >= self._next_cue:
             self._next_cue = stamp + MICROSECONDS
             place = _elements(CueTrack=1, CueClusterPosition=self._position())
             self._cues += _elements(CuePoint=_elements(CueTime=stamp, CueTrackPositions=place))
-        block = _elements(Timestamp=stamp, SimpleBlock=KEYFRAME_OF_TRACK_ONE + self._png(mask))
+        block = _elements(Timestamp=stamp, SimpleBlock=KEYFRAME_OF_TRACK_ONE + png)
         with writing(self._path):
             self._file.write(_elements(Cluster=block))
             self._file.flush()
@@ -130,14 +120,3 @@ def _opening(name: str, size: int) -> bytes:
 
 def _blank(element: bytes) -> bytes:
     return _elements(Void=bytes(len(element) - len(_opening("Void", 0))))
-
-
-def _grey_png(image: np.ndarray) -> bytes:
-    return cv2.imencode(".png", image)[1].tobytes()
-
-
-def _png(mask: np.ndarray) -> bytes:
-    # Imported late because it brings in Numba, which scoring masks does not need.
-    from niidmsl_cli.media.mask_png import encode_mask
-
-    return encode_mask(mask)
