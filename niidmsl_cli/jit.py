@@ -1,21 +1,29 @@
-"""The one place that says how kernels are compiled and cached."""
+"""The one place that says how kernels are compiled.
+
+When one is missing from the cache, all are compiled, on several processes. A kernel's annotations
+say for which types, so its arrays are those of `arrays.py`.
+"""
 
 import contextlib
-import hashlib
+import importlib
 import inspect
+import itertools
 import logging
 import os
-import shutil
-import stat
+import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
 
 import numba
-from numba.core import caching, codegen, extending, runtime
+import numpy as np
+from numba import types
+from numba.core import codegen, extending
+
+from niidmsl_cli import kernel_cache
+from niidmsl_cli.resources import available_cores
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,28 +31,28 @@ log = logging.getLogger(__name__)
 
 # Everything that lets loops vectorise, but not "no NaNs": NaN marks a missing entry.
 FAST_MATH = ("nsz", "arcp", "contract", "afn", "reassoc")
-_PACKAGE = Path(__file__).parent
-_INSTALLED_ROOT = _PACKAGE / "__pycache__"
-_SECONDS_TO_LOCK = 10
+_OPTIONS: Any = {"fastmath": set(FAST_MATH), "error_model": "numpy", "no_cfunc_wrapper": True}
+# Each process spends a second on starting, and the largest kernel takes two.
+MOST_PROCESSES = 4
+
+# Callers leave out an intrinsic's first parameter, which Numba's annotations do not say.
+intrinsic: Any = extending.intrinsic
+
+_kernels: list[Any] = []
+_has_missed = threading.Event()
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, release the GIL, and cache until any of our sources changes."""
-    options: Any = {"fastmath": set(FAST_MATH), "error_model": "numpy", "no_cfunc_wrapper": True}
-    dispatcher: Any = numba.njit(nogil=True, **options)(function)
-    dispatcher._cache = _KernelCache(function) if _cache_folder() else _NoCache()
+    """For a function that Python calls. It releases the GIL, and is cached."""
+    dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = kernel_cache.cache_for(function, _on_miss)
+    _kernels.append(dispatcher)
     return cast(Function, dispatcher)
 
 
 def subroutine(function: Function) -> Function:
     """For a function that only kernels call."""
-    options: Any = {"fastmath": set(FAST_MATH), "error_model": "numpy", "no_cfunc_wrapper": True}
-    options["no_cpython_wrapper"] = True
-    return cast(Function, numba.njit(**options)(function))
-
-
-# Callers leave out an intrinsic's first parameter, which Numba's annotations do not say.
-intrinsic: Any = extending.intrinsic
+    return extending.register_jitable(**_OPTIONS)(function)
 
 
 def has_wide_vectors() -> bool:
@@ -53,115 +61,64 @@ def has_wide_vectors() -> bool:
     return "+avx512bw" in (codegen.get_host_cpu_features() if features is None else features)
 
 
-@cache
-def _announce() -> None:
+def all_kernels() -> list[Any]:
+    """The solver's come first, because they take longest to compile."""
+    for module in sorted(kernel_cache.modules_with(b"\n@kernel"), reverse=True):
+        importlib.import_module(module)
+    return sorted(_kernels, key=lambda one: one.py_func.__module__, reverse=True)
+
+
+def signatures(dispatcher: Any) -> Iterator[tuple[Any, ...]]:
+    parameters = inspect.signature(dispatcher.py_func).parameters.values()
+    return itertools.product(*(_numba_types(one.annotation) for one in parameters))
+
+
+def compile_share() -> None:
+    """Compile the kernels that no other process has begun."""
+    _has_missed.set()
+    for dispatcher in all_kernels():
+        if kernel_cache.claim(f"{dispatcher.py_func.__module__}.{dispatcher.__name__}"):
+            for signature in signatures(dispatcher):
+                dispatcher.compile(signature)
+
+
+def _numba_types(annotation: Any) -> list[Any]:
+    if get_origin(annotation) is Annotated:
+        return [
+            types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", is_read_only)
+            for dtype, dimensions, is_read_only in get_args(annotation)[1:]
+        ]
+    if issubclass(annotation, tuple):
+        fields = itertools.product(*map(_numba_types, annotation.__annotations__.values()))
+        return [types.BaseTuple.from_types(one, annotation) for one in fields]
+    return [numba.from_dtype(np.dtype(annotation))]
+
+
+def _on_miss() -> None:
+    if _has_missed.is_set():
+        return
+    _has_missed.set()
     log.info("Compiling kernels for this processor. They are cached for later runs.")
+    if kernel_cache.claim("all"):
+        with _helpers(min(available_cores(), MOST_PROCESSES) - 1):
+            compile_share()
 
 
-def _digest(parts: Iterable[bytes]) -> str:
-    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
-
-
-def _is_private(folder: Path) -> bool:
-    """Whether no other user can have written to it. Windows keeps these folders per user."""
-    status = folder.lstat()
-    return sys.platform == "win32" or (
-        status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-    )
-
-
-def _cache_roots() -> Iterator[Path]:
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
-    yield Path(chosen, "niidmsl") if chosen else _INSTALLED_ROOT
-    with contextlib.suppress(RuntimeError):  # no home folder
-        yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "niidmsl")
-    with contextlib.suppress(OSError):  # no temporary folder
-        user = "" if sys.platform == "win32" else os.geteuid()
-        yield Path(tempfile.gettempdir(), f"niidmsl-{user}")
-
-
-@cache
-def _cache_folder() -> Path | None:
-    """A folder for exactly these sources, since Numba watches only a kernel's own file.
-
-    It lies in the first root that is ours alone: a cached kernel is code that we run.
-    """
-    install = _digest([bytes(_PACKAGE), os.fsencode(sys.prefix)])
-    sources = (path.read_bytes() for path in sorted(_PACKAGE.rglob("[!.]*.py")))
-    version = _digest([numba.__version__.encode(), *sources])
-    installed = _INSTALLED_ROOT / f"{install}-{version}"
-    for root in _cache_roots():
-        with contextlib.suppress(OSError):
-            root.mkdir(0o755 if root == _INSTALLED_ROOT else 0o700, parents=True, exist_ok=True)
-            if (root == _INSTALLED_ROOT or _is_private(root)) and os.access(root, os.W_OK):
-                folder = root / installed.name
-                if not folder.exists():
-                    for outdated in set(root.glob(f"{install}-*")) - {folder}:
-                        shutil.rmtree(outdated, ignore_errors=True)
-                    folder.mkdir(exist_ok=True)
-                    for file in installed.glob("*.nb[ic]"):  # compiled into a read-only image
-                        shutil.copyfile(file, folder / file.name)
-                return folder
-    return installed if os.path.isdir(installed) else None  # noqa: PTH112
-
-
-class _Locator:
-    """Tells Numba where a kernel is cached."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        self._py_file = inspect.getfile(function)
-
-    @classmethod
-    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
-        return cls(function)
-
-    def get_cache_path(self) -> str:
-        return str(_cache_folder())
-
-    def ensure_cache_path(self) -> None:
-        Path(self.get_cache_path()).mkdir(exist_ok=True)
-
-    def get_source_stamp(self) -> str:
-        return _digest([Path(self._py_file).read_bytes()])
-
-    def get_disambiguator(self) -> str:
-        place = f"{self._function.__module__}:{self._function.__code__.co_firstlineno}"
-        return _digest([place.encode()])
-
-
-class _LocatedResults(caching.CompileResultCacheImpl):
-    _locator_classes: Any = (_Locator,)
-
-
-class _KernelCache(caching.FunctionCache):
-    """Numba's cache, made to survive damaged files, a full disk and processes that race."""
-
-    _impl_class: Any = _LocatedResults
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            # The public method first loads the whole compiler and SciPy, which adds 0.26 s to a
-            # job. Cached code needs only the runtime.
-            runtime.rtsys.initialize(target_context)
-            if compiled := self._load_overload(sig, target_context):
-                return compiled
-        except Exception:  # unpickling a damaged file can raise anything
-            with contextlib.suppress(OSError):
-                for path in Path(self.cache_path).glob(f"{self._impl.filename_base}.*"):
-                    path.unlink()
-        _announce()
-        return None
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        from filelock import FileLock
-
-        # Without the lock, two processes can give two signatures the same file.
-        lock = FileLock(Path(self.cache_path, "lock"), _SECONDS_TO_LOCK)
-        with contextlib.suppress(OSError, NotImplementedError), lock:
-            super().save_overload(sig, data)
-
-
-class _NoCache(caching.NullCache):
-    def load_overload(self, sig: Any, target_context: Any) -> None:
-        _announce()
+@contextlib.contextmanager
+def _helpers(count: int) -> Iterator[None]:
+    """Whatever a helper fails to compile is compiled here, when it is first called."""
+    program = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as j; j.compile_share()"
+    command = [sys.executable, "-P", "-c", program, *map(str, sys.path)]
+    helpers = []
+    try:
+        with contextlib.suppress(OSError), Path(os.devnull).open("r+b") as nowhere:
+            for _ in range(count if sys.executable and not hasattr(sys, "frozen") else 0):
+                streams: Any = dict.fromkeys(("stdin", "stdout", "stderr"), nowhere)
+                helpers.append(subprocess.Popen(command, **streams))
+        yield
+        for helper in helpers:
+            helper.wait()
+    finally:
+        for helper in helpers:
+            helper.kill()
+            helper.wait()

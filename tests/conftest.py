@@ -4,8 +4,18 @@ import signal
 
 import pytest
 
+from niidmsl_cli import jit
+
 # A shell starts background jobs with Ctrl-C ignored, and the programs under test would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def kernels_keep_to_their_annotations():
+    """A call with other types would be compiled on some later run, while its user waits."""
+    yield
+    for kernel in jit.all_kernels():
+        assert set(kernel.signatures) <= set(jit.signatures(kernel)), kernel
 
 
 def program(*names):

@@ -4,7 +4,7 @@
 """
 
 from niidmsl_cli.events.clips import event_clips
-from niidmsl_cli.events.log import EventLog, Phase, warm_up
+from niidmsl_cli.events.log import EventLog, Phase
 from niidmsl_cli.events.overlay import OverlayVideo
 from niidmsl_cli.events.paths import Trajectories, Trajectory
 from niidmsl_cli.events.regions import Box
@@ -20,5 +20,4 @@ __all__ = [
     "Trajectories",
     "Trajectory",
     "event_clips",
-    "warm_up",
 ]

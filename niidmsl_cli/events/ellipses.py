@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from niidmsl_cli.jit import kernel
+from niidmsl_cli.arrays import Bools1, Doubles1, Doubles2, Ints2, Longs1
+from niidmsl_cli.jit import kernel, subroutine
 from niidmsl_cli.media.runs import LABEL, ROW, START, STOP
 
 RIM = 4.0  # the squared Mahalanobis distance of a filled ellipse's outline
@@ -20,10 +21,14 @@ STEP_ROWS = 4  # the most that one round moves an ellipse's top or bottom
 SHIFT_COST, TURN_COST = 0.25, 1.0
 
 
+def areas_of(ellipses: np.ndarray) -> np.ndarray:
+    return math.pi * RIM * np.sqrt(ellipses[:, 2] * ellipses[:, 4] - ellipses[:, 3] ** 2)
+
+
 def find_hosts(
     runs: np.ndarray, regions: int, ellipses: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The region that covers most of each ellipse, and the share of the ellipse that it covers."""
+    """The region that covers most of each ellipse, and the area that they have in common."""
     hosts, covers = np.zeros(len(ellipses), np.int64), np.zeros(len(ellipses))
     row_starts = runs[:, ROW].searchsorted(np.arange(runs[-1, ROW] + 2, dtype=np.int32))
     _cover(runs, row_starts, ellipses, np.zeros(regions), hosts, covers)
@@ -53,7 +58,7 @@ def divide(runs: np.ndarray, ellipses: np.ndarray, held: np.ndarray) -> np.ndarr
     return pieces[: _cut(runs, ellipses, pieces)]
 
 
-@kernel
+@subroutine
 def _chord(ellipse: np.ndarray, y: int) -> tuple[float, float]:
     """Where the ellipse starts and stops on a row, if pixel x runs from x to x + 1."""
     cx, dy, xx, xy, yy = ellipse[0], y - ellipse[1], ellipse[2], ellipse[3], ellipse[4]
@@ -62,7 +67,7 @@ def _chord(ellipse: np.ndarray, y: int) -> tuple[float, float]:
     return middle - half, middle + half
 
 
-@kernel
+@subroutine
 def _rows(ellipse: np.ndarray, height: int) -> tuple[int, int]:
     reach = math.sqrt(RIM * ellipse[4])
     return max(math.ceil(ellipse[1] - reach), 0), min(math.floor(ellipse[1] + reach) + 1, height)
@@ -70,16 +75,15 @@ def _rows(ellipse: np.ndarray, height: int) -> tuple[int, int]:
 
 @kernel
 def _cover(
-    runs: np.ndarray,
-    row_starts: np.ndarray,
-    ellipses: np.ndarray,
-    covered: np.ndarray,
-    hosts: np.ndarray,
-    covers: np.ndarray,
+    runs: Ints2,
+    row_starts: Longs1,
+    ellipses: Doubles2,
+    covered: Doubles1,
+    hosts: Longs1,
+    covers: Doubles1,
 ) -> None:
     for index in range(len(ellipses)):
         ellipse = ellipses[index]
-        area = math.pi * RIM * math.sqrt(ellipse[2] * ellipse[4] - ellipse[3] * ellipse[3])
         top, bottom = _rows(ellipse, len(row_starts) - 1)
         for y in range(top, bottom):
             start, stop = _chord(ellipse, y)
@@ -87,7 +91,7 @@ def _cover(
                 length = min(float(runs[run, STOP]), stop) - max(float(runs[run, START]), start)
                 if length > 0:
                     label = runs[run, LABEL]
-                    covered[label] += length / area
+                    covered[label] += length
                     if covered[label] > covers[index]:
                         hosts[index], covers[index] = label, covered[label]
         if top < bottom:
@@ -95,7 +99,7 @@ def _cover(
                 covered[runs[run, LABEL]] = 0
 
 
-@kernel
+@subroutine
 def _distance(ellipses: np.ndarray, index: int, x: float, y: float) -> float:
     """Squared Mahalanobis distance."""
     dx, dy = x - ellipses[index, 0], y - ellipses[index, 1]
@@ -104,7 +108,7 @@ def _distance(ellipses: np.ndarray, index: int, x: float, y: float) -> float:
 
 
 @kernel
-def _draw(runs: np.ndarray, left: int, top: int, cell: int, silhouette: np.ndarray) -> None:
+def _draw(runs: Ints2, left: int, top: int, cell: int, silhouette: Ints2) -> None:
     for run in range(len(runs)):
         y, start, stop = runs[run, ROW] - top, runs[run, START] - left, runs[run, STOP] - left
         if y % cell == 0:
@@ -114,14 +118,14 @@ def _draw(runs: np.ndarray, left: int, top: int, cell: int, silhouette: np.ndarr
 
 @kernel
 def _fit(
-    silhouette: np.ndarray,
-    predicted: np.ndarray,
-    held: np.ndarray,
-    steps: np.ndarray,
-    fitted: np.ndarray,
-    poses: np.ndarray,
-    layers: np.ndarray,
-    gains: np.ndarray,
+    silhouette: Ints2,
+    predicted: Doubles2,
+    held: Bools1,
+    steps: Doubles1,
+    fitted: Doubles2,
+    poses: Doubles2,
+    layers: Ints2,
+    gains: Doubles2,
 ) -> None:
     """A pattern search for each ellipse in turn. A pose is an offset in x, y and turn.
 
@@ -154,7 +158,7 @@ def _fit(
             _stack(ellipse, layers, 1)
 
 
-@kernel
+@subroutine
 def _stack(ellipse: np.ndarray, layers: np.ndarray, change: int) -> None:
     top, bottom = _rows(ellipse, len(layers))
     for y in range(top, bottom):
@@ -163,7 +167,7 @@ def _stack(ellipse: np.ndarray, layers: np.ndarray, change: int) -> None:
             layers[y, x] += change
 
 
-@kernel
+@subroutine
 def _score(
     predicted: np.ndarray, pose: np.ndarray, gains: np.ndarray, ellipse: np.ndarray
 ) -> float:
@@ -185,7 +189,7 @@ def _score(
     return score
 
 
-@kernel
+@subroutine
 def _up_to(sums: np.ndarray, x: float) -> float:
     x = min(max(x, 0.0), len(sums) - 1.001)
     whole = int(x)
@@ -193,7 +197,7 @@ def _up_to(sums: np.ndarray, x: float) -> float:
 
 
 @kernel
-def _cut(runs: np.ndarray, ellipses: np.ndarray, pieces: np.ndarray) -> int:
+def _cut(runs: Ints2, ellipses: Doubles2, pieces: Ints2) -> int:
     count = 0
     for run in range(len(runs)):
         y, owner = runs[run, ROW], -1

@@ -6,8 +6,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from niidmsl_cli.events.ellipses import divide, find_hosts
-from niidmsl_cli.events.regions import CX, Box, find_regions
+from niidmsl_cli.events.regions import Box
 from niidmsl_cli.events.stationary import StationaryObjects
 from niidmsl_cli.events.stillness import Stillness
 from niidmsl_cli.events.thumbnails import thumbnail
@@ -37,15 +36,6 @@ def least_area(format: Format, settings: Settings) -> float:
     if settings.min_area is not None:
         return settings.min_area
     return LEAST_AREA * max(1.0, format.width * format.height / 1e6)
-
-
-def warm_up() -> None:
-    """Compile or load the kernels now, so that a live stream's first object does not wait."""
-    runs, regions = find_regions(np.array([[0, 0, 4, 0]], np.int32))
-    ellipses = regions[:, CX:].repeat(2, axis=0)
-    find_hosts(runs, 1, ellipses)
-    divide(runs, ellipses, np.zeros(2, bool))
-    Stillness((4, 4, 1), 1).update(np.zeros((4, 4, 1), np.uint8), runs, Moment(0, 0.0), 0.0)
 
 
 class EventLog:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from niidmsl_cli.arrays import Doubles2, Ints2
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.media.runs import LABEL, ROW, START, STOP, connect
 
@@ -52,7 +53,7 @@ def paint(runs: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> np.nd
 
 
 @kernel
-def _measure(runs: np.ndarray, measures: np.ndarray) -> None:
+def _measure(runs: Ints2, measures: Doubles2) -> None:
     for index in range(len(runs)):
         y, start, stop = float(runs[index, ROW]), runs[index, START], runs[index, STOP]
         sums = measures[runs[index, LABEL]]

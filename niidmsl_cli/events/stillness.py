@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from niidmsl_cli.arrays import Bytes3, Doubles1, Doubles2, Doubles3, Floats3, Ints2
 from niidmsl_cli.events.types import Moment
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.media.runs import LABEL, ROW, START, STOP
@@ -66,14 +67,14 @@ class Stillness:
 
 @kernel
 def _update(
-    runs: np.ndarray,
+    runs: Ints2,
     factor: int,
-    pixels: np.ndarray,
+    pixels: Bytes3,
     threshold: float,
-    stamp: np.ndarray,
-    references: np.ndarray,
-    history: np.ndarray,
-    counts: np.ndarray,
+    stamp: Doubles1,
+    references: Floats3,
+    history: Doubles3,
+    counts: Doubles2,
 ) -> None:
     now = stamp[SEEN_AT]
     for run in range(len(runs)):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import lap
 import numpy as np
 
-from niidmsl_cli.events.ellipses import divide, find_hosts
+from niidmsl_cli.events.ellipses import areas_of, divide, find_hosts
 from niidmsl_cli.events.regions import (
     AREA,
     CX,
@@ -38,6 +38,7 @@ PROVEN_SECONDS = 0.6
 HIDDEN_SHARE = 0.3  # of its area; with less of a shared region, a track counts as unseen
 ENGULFING_RATIO = 12.0  # a region this many times as large as an object only passes over it
 HOST_COVER = 0.3  # the share of a track's ellipse that a region must cover to hold it
+WITHIN_SHARE = 0.5  # or else the share of the region that must lie in the ellipse
 HELD_COVER = 0.93  # of its usual cover; with less, an object that rested in a group is leaving
 # The cost of a match is the distance in units of the track's reach, plus these.
 SIZE_COST = 0.5  # for each factor of e between the areas
@@ -74,6 +75,7 @@ class Track:
     time_alone: float = 0.0
     time_touching: float = 0.0
     is_touching: bool = False
+    is_engulfed: bool = False  # since it was last seen; it is then hidden, and has not leapt
     # The share of its ellipse that is foreground, now and when it last touched no other.
     cover: float = 0.0
     usual_cover: float = 0.0
@@ -97,7 +99,7 @@ class Track:
         gain = max(1 - math.exp(-elapsed / VELOCITY_SECONDS), 1 / self.sightings) / elapsed
         self.vx += gain * (x - self.x)
         self.vy += gain * (y - self.y)
-        self.x, self.y, self.seen_at = x, y, now
+        self.x, self.y, self.seen_at, self.is_engulfed = x, y, now, False
         self.sightings += 1
         if not self.is_at_anchor(x, y):
             self.anchor, self.still_since = (x, y), now
@@ -215,24 +217,27 @@ class ObjectTracker:
             return {}
         tracks = self.tracks
         ellipses = _ellipses(tracks)
-        hosts, covers = find_hosts(runs, len(regions), ellipses)
-        for track, cover in zip(tracks, covers.tolist(), strict=True):
+        hosts, overlaps = find_hosts(runs, len(regions), ellipses)
+        covers = overlaps / areas_of(ellipses)
+        is_vast = regions[hosts, AREA] >= [ENGULFING_RATIO * track.area for track in tracks]
+        # A track that a shadow has swollen for a moment is far larger than its region after it.
+        is_within = overlaps >= WITHIN_SHARE * regions[hosts, AREA]
+        has_host = (covers >= HOST_COVER) & ~is_vast
+        for track, cover, vast in zip(tracks, covers.tolist(), is_vast.tolist(), strict=True):
             track.cover = cover
-        largest = [ENGULFING_RATIO * track.area for track in tracks]
-        has_host = (covers >= HOST_COVER) & (regions[hosts, AREA] < largest)
+            track.is_engulfed |= vast and cover > 0
         reach, leap, area, extra = np.array([self._terms(track) for track in tracks]).T[:, :, None]
         areas, xs, ys = regions[labels, AREA : CY + 1].T
         distances = np.hypot(xs - ellipses[:, :1], ys - ellipses[:, 1:2])
         mismatch = SIZE_COST * np.abs(np.log(areas) - np.log(area))
         costs = distances / reach + mismatch
-        is_host = (hosts[:, None] == labels) & has_host[:, None]
+        is_host = (hosts[:, None] == labels) & (has_host | is_within)[:, None]
         np.minimum(costs, HOST_COST, out=costs, where=is_host)
         costs += extra
-        # One that a far larger region passes over has not vanished, so it cannot have leapt.
-        if (has_vanished := covers < HOST_COVER).any():
+        if not has_host.all():
             stretch = distances / leap + mismatch
             leaps = LEAP_COST + (MOST_COST - LEAP_COST) * stretch
-            np.minimum(costs, leaps, out=costs, where=(stretch < 1) & has_vanished[:, None])
+            np.minimum(costs, leaps, out=costs, where=(stretch < 1) & ~has_host[:, None])
         choices = lap.lapjv(costs, extend_cost=True, cost_limit=MOST_COST, return_cost=False)[0]
 
         owners: dict[int, list[Track]] = defaultdict(list)
@@ -263,7 +268,8 @@ class ObjectTracker:
             reach += (math.hypot(track.vx, track.vy) + track.size) * unseen
         if track.sightings == 1:  # its speed is not known yet
             reach += leap
-        leap = leap if was_seen or unseen <= LEAP_SECONDS else STILL_PIXELS
+        may_have_leapt = (was_seen or unseen <= LEAP_SECONDS) and not track.is_engulfed
+        leap = leap if may_have_leapt else STILL_PIXELS
         return reach, leap, track.area, 0.0 if was_seen else UNSEEN_COST
 
     def _join_fragments(

@@ -7,6 +7,7 @@ from functools import reduce
 import cv2
 import numpy as np
 
+from niidmsl_cli.arrays import Bytes2, Doubles2, Floats2, Ints2
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks import network
 from niidmsl_cli.masks.evidence import CELL, Evidence
@@ -72,9 +73,7 @@ def _tiles(cells: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _drop_weak_blobs(
-    runs: np.ndarray, sums: np.ndarray, cells: np.ndarray, probability: np.ndarray
-) -> None:
+def _drop_weak_blobs(runs: Ints2, sums: Doubles2, cells: Floats2, probability: Bytes2) -> None:
     """A blob with little evidence of its own must not depend on lying beside another.
 
     `sums` is room for each blob's area and evidence.

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from niidmsl_cli.jit import kernel
+from niidmsl_cli.arrays import Floats1, Floats2, Floats3
+from niidmsl_cli.jit import kernel, subroutine
 from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.masks.noise import PlaceNoise
 from niidmsl_cli.simd import LANES, fill, load, maximum, store, where_inside
@@ -66,7 +67,7 @@ class Evidence:
         return mask | (dilated(strong) & (self._region == 0))
 
 
-@kernel
+@subroutine
 def noise_floor(background: np.ndarray) -> np.floating:
     """The least residual that is notable anywhere in the picture."""
     green, total = background[1].ravel(), 0.0
@@ -77,13 +78,13 @@ def noise_floor(background: np.ndarray) -> np.floating:
 
 @kernel
 def _compare(
-    frame: np.ndarray,
-    background: np.ndarray,
-    deviation: np.ndarray,
-    residual: np.ndarray,
-    excess: np.ndarray,
-    cells: np.ndarray,
-    columns: np.ndarray,
+    frame: Floats3,
+    background: Floats3,
+    deviation: Floats2,
+    residual: Floats2,
+    excess: Floats2,
+    cells: Floats2,
+    columns: Floats1,
 ) -> None:
     """`columns` is room for a row, in whole vectors."""
     height, width = deviation.shape

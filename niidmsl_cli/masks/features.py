@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from niidmsl_cli.arrays import Floats1, Floats2, Floats3, Floats4, Ints2, Shorts2, Shorts3
 from niidmsl_cli.jit import kernel, subroutine
 from niidmsl_cli.masks.convolution import VALUE_BITS
 from niidmsl_cli.masks.evidence import Evidence
@@ -43,14 +44,14 @@ def write_features(view: Evidence, tiles: np.ndarray, out: np.ndarray, odds: np.
 
 @kernel
 def _odds(
-    frame: np.ndarray,
-    background: np.ndarray,
-    weights: np.ndarray,
-    peaks: np.ndarray,
-    slopes: np.ndarray,
-    tiles: np.ndarray,
-    out: np.ndarray,
-    odds: np.ndarray,
+    frame: Floats3,
+    background: Floats3,
+    weights: Floats4,
+    peaks: Floats1,
+    slopes: Floats1,
+    tiles: Ints2,
+    out: Shorts3,
+    odds: Shorts2,
 ) -> None:
     """Planes 0 and 1: the strongest and the mean, over the channels, of the odds of an object.
 
@@ -133,12 +134,12 @@ def _contrast(across: Any, down: Any) -> Any:
 
 @kernel
 def _differences(
-    frame: np.ndarray,
-    background: np.ndarray,
-    previous: np.ndarray,
-    deviation: np.ndarray,
-    tiles: np.ndarray,
-    out: np.ndarray,
+    frame: Floats3,
+    background: Floats3,
+    previous: Floats2,
+    deviation: Floats2,
+    tiles: Ints2,
+    out: Shorts3,
 ) -> None:
     """Planes 2 to 13, as docs/network.md lists them."""
     height, width = deviation.shape

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from niidmsl_cli.arrays import Doubles2, Floats2, Ints2
 from niidmsl_cli.jit import kernel
 
 _SQUARE = np.ones((3, 3), np.uint8)
@@ -42,7 +43,7 @@ def label_means(labels: np.ndarray, count: int, values: np.ndarray) -> np.ndarra
 
 
 @kernel
-def _sum_by_label(labels: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+def _sum_by_label(labels: Ints2, values: Floats2, sums: Doubles2) -> None:
     """A stretch of one label is summed in a register, and a stretch of 0 passed over."""
     flat, amounts, at = labels.ravel(), values.ravel(), 0
     while at < len(flat):

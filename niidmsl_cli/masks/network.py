@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from niidmsl_cli.arrays import Ints1, Ints2, Longs1, Longs2
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.jit import kernel, subroutine
 from niidmsl_cli.masks.convolution import (
@@ -141,12 +142,12 @@ def _program(weights: Path, height: int, width: int) -> _Program:
 
 @kernel
 def _run(
-    steps: np.ndarray,
-    layers: np.ndarray,
-    taps: np.ndarray,
-    weights: np.ndarray,
-    tiles: np.ndarray,
-    workspace: np.ndarray,
+    steps: Longs2,
+    layers: Longs2,
+    taps: Longs1,
+    weights: Ints1,
+    tiles: Ints2,
+    workspace: Ints1,
 ) -> None:
     for step in range(len(steps)):
         operation, source, target = (
@@ -192,9 +193,7 @@ def _clear_borders(
 
 
 @kernel
-def _pixel_shuffle(
-    workspace: np.ndarray, head: np.ndarray, tiles: np.ndarray, out: np.ndarray
-) -> None:
+def _pixel_shuffle(workspace: Ints1, head: Longs1, tiles: Ints2, out: Ints2) -> None:
     """The head's four channels are a 2x2 block of pixels, so each of its two words is a row."""
     first, pitch, depth, side = head[_FIRST], head[_PITCH], head[_DEPTH], head[_SIDE]
     for run in range(len(tiles)):

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from niidmsl_cli.arrays import Bytes2, Floats1, Floats2, Floats3, Floats4
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.simd import LANES, alternate, load, store
 from niidmsl_cli.solver import Mixture
@@ -61,12 +62,12 @@ def count_residuals(
 
 @kernel
 def _count(
-    frame: np.ndarray,
-    background: np.ndarray,
-    hidden: np.ndarray,
-    edges: np.ndarray,
-    sizes: np.ndarray,
-    counts: np.ndarray,
+    frame: Floats3,
+    background: Floats3,
+    hidden: Bytes2,
+    edges: Floats1,
+    sizes: Floats2,
+    counts: Floats4,
 ) -> None:
     """`sizes` is room for a place's two rows, in which -1 marks a pixel that does not count."""
     (height, width), (_, bins, rows, columns) = hidden.shape, counts.shape

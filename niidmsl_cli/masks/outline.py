@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from niidmsl_cli.arrays import Bytes2, Bytes3, Doubles2, Floats3, FramePlane, Ints2, Shorts2
 from niidmsl_cli.jit import kernel, subroutine
 from niidmsl_cli.masks.morphology import dilated, eroded
 from niidmsl_cli.media.runs import ROW, START, STOP, collected, find_runs, put_run
@@ -43,13 +44,13 @@ def refine(
 
 @kernel
 def _measure_levels(
-    near: np.ndarray,
-    inner: np.ndarray,
-    coarse: np.ndarray,
-    frame: np.ndarray,
-    background: np.ndarray,
-    to_yuv: np.ndarray,
-    levels: np.ndarray,
+    near: Ints2,
+    inner: Bytes2,
+    coarse: Bytes2,
+    frame: Floats3,
+    background: Floats3,
+    to_yuv: Doubles2,
+    levels: Floats3,
 ) -> None:
     """From the residual just outside the mask at each place, and how much higher it is inside."""
     rows, columns = coarse.shape
@@ -87,18 +88,18 @@ def _contrast(
 
 @kernel
 def _decide(
-    near: np.ndarray,
-    inner: np.ndarray,
-    coarse: np.ndarray,
-    levels: np.ndarray,
-    luma: np.ndarray,
-    blue: np.ndarray,
-    red: np.ndarray,
-    colours: np.ndarray,
-    detail: np.ndarray,
+    near: Ints2,
+    inner: Bytes2,
+    coarse: Bytes2,
+    levels: Floats3,
+    luma: FramePlane,
+    blue: FramePlane,
+    red: FramePlane,
+    colours: Bytes3,
+    detail: Shorts2,
     gain: np.float32,
     factor: int,
-    runs: np.ndarray,
+    runs: Ints2,
 ) -> int:
     """Each pixel's own vote is added to the mask as bilinear enlargement gives it."""
     (height, width), (rows, columns) = luma.shape, coarse.shape

@@ -10,6 +10,7 @@ import zlib
 
 import numpy as np
 
+from niidmsl_cli.arrays import Bytes1, Ints2
 from niidmsl_cli.jit import kernel, subroutine
 from niidmsl_cli.media.runs import ROW, START, STOP
 from niidmsl_cli.media.stills import PNG_SIGNATURE
@@ -93,7 +94,7 @@ def _chunk(body: bytes) -> bytes:
 
 
 @kernel
-def _deflate(runs: np.ndarray, height: int, width: int, stream: np.ndarray) -> tuple[int, int]:
+def _deflate(runs: Ints2, height: int, width: int, stream: Bytes1) -> tuple[int, int]:
     """Append the rows, each after its filter byte 0. Returns the size and the Adler-32 sum."""
     position, done, size = PREAMBLE_BITS, 0, height * (width + 1)
     low, high = 1, size

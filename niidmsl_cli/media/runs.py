@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from niidmsl_cli.arrays import Bytes2, FramePlane, Ints2
 from niidmsl_cli.jit import kernel, subroutine
 
 ROW, START, STOP, LABEL = range(4)
@@ -50,7 +51,7 @@ def painted(runs: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 @kernel
-def fill(runs: np.ndarray, value: int, image: np.ndarray) -> None:
+def fill(runs: Ints2, value: int, image: Bytes2) -> None:
     for run in range(len(runs)):
         row = image[runs[run, ROW]]
         for x in range(runs[run, START], runs[run, STOP]):
@@ -58,7 +59,7 @@ def fill(runs: np.ndarray, value: int, image: np.ndarray) -> None:
 
 
 @kernel
-def copy_runs(runs: np.ndarray, step: int, source: np.ndarray, target: np.ndarray) -> None:
+def copy_runs(runs: Ints2, step: int, source: FramePlane, target: Bytes2) -> None:
     """Copy the pixels that the runs touch, between planes that are `step` times smaller."""
     for run in range(len(runs)):
         y = runs[run, ROW] // step
@@ -67,7 +68,7 @@ def copy_runs(runs: np.ndarray, step: int, source: np.ndarray, target: np.ndarra
 
 
 @kernel
-def _scan(mask: np.ndarray, runs: np.ndarray) -> int:
+def _scan(mask: Bytes2, runs: Ints2) -> int:
     height, width = mask.shape
     count = 0
     for y in range(height):
@@ -90,7 +91,7 @@ def _scan(mask: np.ndarray, runs: np.ndarray) -> int:
 
 
 @kernel
-def connect(runs: np.ndarray) -> int:
+def connect(runs: Ints2) -> int:
     """Label the runs by 8-connected region, from 0, and return the number of regions."""
     # Union-find, in which a run's label points to an earlier run until the last pass.
     above = 0

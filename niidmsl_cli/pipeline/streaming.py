@@ -15,7 +15,7 @@ from pathlib import Path
 
 from niidmsl_cli import media, report, scene
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.events import EventLog, Observation, warm_up
+from niidmsl_cli.events import EventLog, Observation
 from niidmsl_cli.media import Frame
 from niidmsl_cli.output_files import OUTPUT_FILES
 from niidmsl_cli.pipeline.aligned import Instant, instants, sampled
@@ -182,8 +182,6 @@ def stream_cameras(
             camera.footage.close()  # wakes the thread that waits for its next frame
 
     tick()
-    if live:
-        warm_up()
     largest = max(run.model.width * run.model.height for run in runs)
     per_thread = min(PIXELS_PER_THREAD / largest, CAMERAS_PER_THREAD)
     is_one_group = live or runs[0].camera.settings.aligned

@@ -6,6 +6,7 @@ Detail is a YUV picture less its mean over each working pixel, at unit gain, in 
 import cv2
 import numpy as np
 
+from niidmsl_cli.arrays import Bytes2, Floats2, FramePlane, Shorts2
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.media import Format, Picture
 from niidmsl_cli.media.resample import shrink
@@ -96,13 +97,13 @@ def _repeated(image: np.ndarray, times: int) -> np.ndarray:
 
 @kernel
 def _blend(
-    detail: np.ndarray,
-    plane: np.ndarray,
-    means: np.ndarray,
-    rates: np.ndarray,
+    detail: Shorts2,
+    plane: FramePlane,
+    means: Bytes2,
+    rates: Floats2,
     scale: float,
     block: int,
-    result: np.ndarray,
+    result: Shorts2,
 ) -> None:
     steps = np.float32(scale)
     for y in range(len(detail)):
@@ -114,9 +115,7 @@ def _blend(
 
 
 @kernel
-def _enlarge(
-    means: np.ndarray, detail: np.ndarray, scale: float, block: int, result: np.ndarray
-) -> None:
+def _enlarge(means: Bytes2, detail: Shorts2, scale: float, block: int, result: Bytes2) -> None:
     level = np.float32(scale)
     for y in range(len(detail)):
         mean, known, out = means[y // block], detail[y], result[y]
@@ -127,15 +126,15 @@ def _enlarge(
 
 @kernel
 def _largest_difference(
-    luma: np.ndarray,
-    blue: np.ndarray,
-    red: np.ndarray,
-    known_luma: np.ndarray,
-    known_blue: np.ndarray,
-    known_red: np.ndarray,
-    to_rgb: np.ndarray,
-    rows: np.ndarray,
-    result: np.ndarray,
+    luma: FramePlane,
+    blue: FramePlane,
+    red: FramePlane,
+    known_luma: FramePlane,
+    known_blue: FramePlane,
+    known_red: FramePlane,
+    to_rgb: Floats2,
+    rows: Floats2,
+    result: Bytes2,
 ) -> None:
     """`rows` is room for the most and the least that the chroma adds to any of R, G and B."""
     most, least, gain = rows[0], rows[1], to_rgb[0, 0]

@@ -5,6 +5,7 @@ from functools import reduce
 import cv2
 import numpy as np
 
+from niidmsl_cli.arrays import Doubles1, Floats2, Floats3, Floats4, FrameValues
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.media import Format
 from niidmsl_cli.media.resample import shrink
@@ -35,7 +36,7 @@ def local_mean(planes: np.ndarray, weights: np.ndarray, reach: float) -> np.ndar
 
 
 @kernel
-def to_image(planes: np.ndarray) -> np.ndarray:
+def to_image(planes: Floats3) -> np.ndarray:
     """Interleaved uint8 (h, w, 3) from planes within 0-255."""
     image = np.empty((planes.shape[1], planes.shape[2], 3), np.uint8)
     source, target, half = planes.reshape(3, -1), image.reshape(-1), np.float32(0.5)
@@ -47,7 +48,7 @@ def to_image(planes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def compose(basis: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+def compose(basis: Floats4, coefficients: Doubles1) -> np.ndarray:
     """The background from `basis` (rank, 3, h, w) and `coefficients` (rank,)."""
     out = np.empty(basis.shape[1:], np.float32)
     rank, size = len(basis), out[0].size
@@ -66,7 +67,7 @@ def compose(basis: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def largest_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def largest_difference(first: Floats3, second: Floats3) -> np.ndarray:
     """(h, w): the largest absolute difference over the planes."""
     result = np.empty(first.shape[1:], np.float32)
     a, b, out = first.reshape(3, -1), second.reshape(3, -1), result.reshape(-1)
@@ -76,7 +77,7 @@ def largest_difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _spread(pixels: np.ndarray, low: float, gain: float, planes: np.ndarray) -> None:
+def _spread(pixels: FrameValues, low: float, gain: float, planes: Floats2) -> None:
     size, offset, scale = planes.shape[1], np.float32(low), np.float32(gain)
     for channel in range(3):
         plane, source = planes[channel], pixels[channel:]

@@ -10,6 +10,7 @@ from enum import Enum
 import cv2
 import numpy as np
 
+from niidmsl_cli.arrays import Floats3
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.scene.planes import CLIPPED
 
@@ -137,7 +138,7 @@ def _colourfulness(colours: np.ndarray) -> float:
 
 
 @kernel
-def _shared_edges(known: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _shared_edges(known: Floats3, seen: Floats3) -> tuple[np.ndarray, np.ndarray]:
     """The known edges and those of them that show, as (2, rows, columns): upright, then level."""
     rows, columns = known.shape[1:]
     edges, shown = np.zeros(known.shape, np.bool_), np.zeros(known.shape, np.bool_)

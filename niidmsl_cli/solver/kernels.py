@@ -10,12 +10,13 @@ packed as its lower triangle, row by row: `pairs` = rank (rank + 1) / 2 numbers.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from niidmsl_cli.jit import kernel
+from niidmsl_cli.arrays import Doubles1, Doubles2, Floats2, Floats3, Longs1
+from niidmsl_cli.jit import kernel, subroutine
 from niidmsl_cli.simd import PANEL_LANES, fill_row, float_bits, load_row, store_row, total
 
 Singles = NDArray[np.float32]
@@ -39,14 +40,14 @@ _LEAST_PIVOT = 1e-5
 class Tiles(NamedTuple):
     """A run of tiles of the data, with the inner factor's posterior for them."""
 
-    values: NDArray[Any]  # (tiles, outer, PANEL_LANES)
+    values: Floats3  # (tiles, outer, PANEL_LANES)
     gain: float  # brings the values to the solver's scale
     size: int  # lanes in use, over all the tiles
-    view_of: NDArray[np.intp]  # (outer,) the view that each outer vector meets here
-    posterior: Singles  # (tiles, rank + pairs, PANEL_LANES)
+    view_of: Longs1  # (outer,) the view that each outer vector meets here
+    posterior: Floats3  # (tiles, rank + pairs, PANEL_LANES)
 
 
-@kernel
+@subroutine
 def bin_of(square: np.float32) -> np.int32:
     index = np.int32((float_bits(square) >> _BIN_SHIFT) - _BIN_OFFSET)
     index = index if index > 1 else np.int32(1)
@@ -54,13 +55,13 @@ def bin_of(square: np.float32) -> np.int32:
     return index if square == square else np.int32(0)
 
 
-@kernel
+@subroutine
 def pair(a: int, b: int) -> int:
     return a * (a + 1) // 2 + b if a >= b else b * (b + 1) // 2 + a
 
 
 @kernel
-def solve(sums: Doubles, prior: Doubles, size: int, posterior: Singles, totals: Doubles) -> None:
+def solve(sums: Doubles2, prior: Doubles1, size: int, posterior: Floats2, totals: Doubles2) -> None:
     """Eq. 28 and 30 for a tile: turn `sums` (destroyed) into `posterior`, lane by lane.
 
     Adds to `totals` (3, rank), over the first `size` lanes: squared means, variances, log pivots.
@@ -113,7 +114,7 @@ def solve(sums: Doubles, prior: Doubles, size: int, posterior: Singles, totals: 
             totals[1, a] -= sums[rank + pair(a, a), lane]
 
 
-@kernel
+@subroutine
 def _panel(shape: tuple[int, int]) -> Singles:
     """Scratch rows that start on a cache line."""
     size = shape[0] * shape[1]
@@ -122,7 +123,7 @@ def _panel(shape: tuple[int, int]) -> Singles:
     return memory[skip : skip + size].reshape(shape)
 
 
-@kernel
+@subroutine
 def _partner(posterior: Singles, rank: int, partner: Singles) -> None:
     """What multiplies the outer features in E[(x - L R)^2]: mean, covariance, mean mean^T."""
     pairs = len(posterior) - rank
@@ -137,7 +138,7 @@ def _partner(posterior: Singles, rank: int, partner: Singles) -> None:
             )
 
 
-@kernel
+@subroutine
 def _multiply(numbers: Singles, panel: Singles, product: Singles) -> None:
     """product = numbers @ panel, three rows at a time so that they share the loads."""
     last = len(numbers) - 1
@@ -156,7 +157,7 @@ def _multiply(numbers: Singles, panel: Singles, product: Singles) -> None:
 
 @kernel
 def sweep(
-    tiles: Tiles, features: Singles, table: Singles, prior: Doubles, update: bool
+    tiles: Tiles, features: Floats2, table: Floats2, prior: Doubles1, update: bool
 ) -> tuple[Doubles, Doubles, Doubles]:
     """Weigh each entry by `table` (views, BINS) and, if `update`, refit the inner factor in place.
 
@@ -188,7 +189,7 @@ def sweep(
             for j in range(count):
                 row = np.uintp(first + j)
                 for lane in range(PANEL_LANES):
-                    value = np.float32(values[row, lane]) * gain
+                    value = values[row, lane] * gain
                     residual = value - predicted[j, lane]
                     square = residual * residual + abs(squares[j, lane])
                     squares[j, lane] = square

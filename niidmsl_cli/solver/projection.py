@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from niidmsl_cli.jit import kernel
+from niidmsl_cli.arrays import Doubles1, Floats1, Floats2
+from niidmsl_cli.jit import kernel, subroutine
 from niidmsl_cli.solver.kernels import BINS, Doubles, Singles, bin_of, pair, solve
 from niidmsl_cli.solver.mixture import Mixture
 
@@ -38,7 +39,7 @@ def project(
     return coefficients
 
 
-@kernel
+@subroutine
 def _inner_product(left: Singles, right: Singles) -> np.float32:
     total = np.float32(0.0)
     for i in range(len(left)):
@@ -46,7 +47,7 @@ def _inner_product(left: Singles, right: Singles) -> np.float32:
     return total
 
 
-@kernel
+@subroutine
 def _lower_quartile(bins: NDArray[np.uint32]) -> int:
     counts = np.zeros(BINS, np.int32)
     for i in range(0, len(bins), _QUARTILE_STRIDE):
@@ -61,7 +62,7 @@ def _lower_quartile(bins: NDArray[np.uint32]) -> int:
 
 @kernel
 def _refine(
-    basis: Singles, values: Singles, table: Singles, unit: float, coefficients: Doubles
+    basis: Floats2, values: Floats1, table: Floats1, unit: float, coefficients: Doubles1
 ) -> None:
     """Reweighted least squares for one sample, in place. `basis` is (rank, d).
 

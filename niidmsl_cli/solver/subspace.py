@@ -85,6 +85,7 @@ class Subspace:
 
         def work(task: tuple[int, Tiles]) -> tuple[int, tuple[Doubles, Doubles, Doubles]]:
             index, tiles = task
+            tiles = tiles._replace(values=tiles.values.astype(np.float32, copy=False))
             return index, sweep(tiles, features, weights, self._inner[index].prior, inner)
 
         histogram: Any = 0.0

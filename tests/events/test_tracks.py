@@ -130,3 +130,20 @@ def test_look_alike_animals_keep_their_identities():
     arenas = [arena(seed) for seed in (100, 101, 102)]
     assert min(footage.contacts for footage in arenas) > 20
     assert np.mean([our_score(footage) for footage in arenas]) >= 0.9
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        [[(82, 32, 22, 22)], [(90, 40, 6, 6), (140, 40, 22, 22)]],
+        [[(60, 10, 70, 80), (132, 40, 6, 6)]] * 3,
+    ],
+    ids=["swollen for a frame", "engulfed"],
+)
+def test_a_shadow_does_not_make_a_track_leap_to_its_fragments(trouble):
+    spider = (90, 40, 6, 6)
+    format, frames = Format(640, 480), [*[[spider]] * 10, *trouble, *[[spider]] * 5]
+    log = EventLog(format, Settings())
+    seen = [log.add(separation(n, *boxes, format=format)) for n, boxes in enumerate(frames)]
+    assert track_at(seen[-1], spider) == 1
+    assert all(one.cx < 120 for frame in seen for one in frame.objects if one.track == 1)

@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 from fractions import Fraction
@@ -184,3 +185,43 @@ encode_mask(find_runs(frame.picture().y * 0), frame.picture().y.shape)
 assert not {"av", "tifffile"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, clips.write_folder(tmp_path, FRAMES)], check=True)
+
+
+@pytest.mark.parametrize("size", [(64, 48), (65, 49), (1, 1), (1920, 1080)])
+@pytest.mark.parametrize("live", [False, True])
+def test_repeated_pictures_decode_exactly_and_do_not_disturb_the_others(tmp_path, size, live):
+    format, rng = Format(*size), np.random.default_rng(0)
+    images = [cv2.resize(frame, size) for frame in FRAMES]
+    lengths = [1, 2, 1, 17, 1, 1, 40, 3] + ([] if size[0] > 100 else [300, *rng.integers(1, 9, 3)])
+    shown = np.arange(len(lengths)).repeat(lengths)
+    pictures = [format.picture(image) for image in images]
+    with VideoWriter(tmp_path / "a.mp4", format, live=live) as writer:
+        for number, index in enumerate(shown):
+            writer.write(pictures[index], number / 25)
+    with av.open(tmp_path / "a.mp4") as container:
+        container.streams.video[0].codec_context.options = {"err_detect": "explode+bitstream"}
+        decoded = [(f.time, f.key_frame, f.to_ndarray(format="rgb24")) for f in container.decode()]
+    times, keys, frames = zip(*decoded, strict=True)
+    assert times == pytest.approx(np.arange(len(shown)) / 25)
+    assert np.flatnonzero(keys).tolist() == list(range(0, len(shown), 250))
+    for number, (index, frame) in enumerate(zip(shown, frames, strict=True)):
+        assert clips.error(frame[: size[1], : size[0]], format.rgb(pictures[index])) < 4
+        if not keys[number] and index == shown[number - 1]:
+            assert np.array_equal(frame, frames[number - 1])
+    assert not open_source(tmp_path / "a.mp4").damaged
+
+
+def test_a_browser_shows_the_picture_that_follows_repeats(tmp_path, open_page):
+    format = Format(64, 48)
+    with VideoWriter(tmp_path / "a.mp4", format) as writer:
+        for second, grey in enumerate((40, 120, 200)):
+            picture = format.picture(np.full((48, 64, 3), grey, np.uint8))
+            for number in range(25):
+                writer.write(picture, second + number / 25)
+    (tmp_path / "a.html").write_text('<body style="margin: 0"><video src="a.mp4" preload="auto">')
+    page = open_page(tmp_path / "a.html", beside="*.mp4")
+    seek = "(v, t) => new Promise(done => { v.onseeked = done; v.currentTime = t; }).then(() => 0)"
+    for time, grey in ((0.9, 40), (1.9, 120), (2.5, 200)):
+        page.locator("video").evaluate(seek, time)
+        shot = Image.open(io.BytesIO(page.locator("video").screenshot())).convert("L")
+        assert abs(np.median(shot) - grey) < 8

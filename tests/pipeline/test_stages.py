@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 
@@ -36,3 +37,17 @@ def test_a_failure_stops_every_thread(failing):
     with pytest.raises(ValueError, match="planted"):
         run_stages(endless.chain(), 3, fail if failing == "tick" else list)
     assert set(threading.enumerate()) <= before
+
+
+def test_a_stage_without_an_order_works_side_by_side_and_still_hands_on_in_order():
+    together, received = threading.Barrier(3, timeout=30), []
+
+    def slow(batch):
+        together.wait()  # passes only if three batches are under way at once
+        time.sleep(0.002 * (2 - batch[0] % 3))
+        return batch
+
+    first = Stage("make", ([item] for item in range(60)))
+    first.then("slow", slow, is_ordered=False).then("keep", received.extend)
+    run_stages(first.chain(), 4, lambda: None)
+    assert received == list(range(60))

@@ -90,3 +90,8 @@ def test_men_who_stand_for_most_of_a_clip_are_marked_and_leave_no_ghosts():
     legs = np.s_[135:165, 194:201]  # where the man in the light shirt comes to stand
     assert masks[300:500, *legs].mean() > 0.9 * 255
     assert masks[:10, *legs].mean() < 0.1 * 255
+
+
+def test_a_crowd_on_a_plain_floor_is_one_scene():
+    report = subtract_background(DATA / "clips/crowd.avi", keep_masks=False).report
+    assert [one["scene"] for one in report["cameras"][0]["scenes"]] == [1]

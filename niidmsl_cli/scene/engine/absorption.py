@@ -6,6 +6,7 @@ It changes the first component of the basis, so what is absorbed goes on followi
 import cv2
 import numpy as np
 
+from niidmsl_cli.arrays import Bytes2, Floats2, Floats3
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.evidence import Evidence
 from niidmsl_cli.masks.morphology import dilated
@@ -91,12 +92,12 @@ def _ghosts(evidence: Evidence, mask: np.ndarray, settled: np.ndarray) -> np.nda
 
 @kernel
 def _time_rests(
-    frame: np.ndarray,
-    near: np.ndarray,
-    excess: np.ndarray,
+    frame: Floats3,
+    near: Bytes2,
+    excess: Floats2,
     seconds: float,
-    held: np.ndarray,
-    clocks: np.ndarray,
+    held: Floats3,
+    clocks: Floats3,
 ) -> None:
     seen, kept, clock = frame.reshape(3, -1), held.reshape(3, -1), clocks.reshape(4, -1)
     hidden, evidence, step = near.reshape(-1), excess.reshape(-1), np.float32(seconds)
@@ -120,7 +121,7 @@ def _time_rests(
 
 @kernel
 def _uncovered(
-    frame: np.ndarray, background: np.ndarray, absorbed: np.ndarray, gain: float, bare: np.ndarray
+    frame: Floats3, background: Floats3, absorbed: Floats3, gain: float, bare: Floats2
 ) -> np.ndarray:
     result = background.copy()
     seen, known, added = frame.reshape(3, -1), result.reshape(3, -1), absorbed.reshape(3, -1)

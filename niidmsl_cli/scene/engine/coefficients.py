@@ -3,6 +3,7 @@
 import numpy as np
 
 from niidmsl_cli import solver
+from niidmsl_cli.arrays import Bytes2, Floats1, Floats2, Floats3, Longs1
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.media.spread import spread
 from niidmsl_cli.scene.fitted import Scene
@@ -42,7 +43,7 @@ class Probes:
 
 @kernel
 def _gather(
-    frame: np.ndarray, hidden: np.ndarray, positions: np.ndarray, channels: int
+    frame: Floats3, hidden: Bytes2, positions: Longs1, channels: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The probed values, and the same with NaN for those that are hidden or clipped."""
     planes, covered, count = frame.reshape(3, -1), hidden.reshape(-1), len(positions)
@@ -56,7 +57,7 @@ def _gather(
 
 
 @kernel
-def _best_fitting(values: np.ndarray, expected: np.ndarray, tolerance: float) -> int:
+def _best_fitting(values: Floats1, expected: Floats2, tolerance: float) -> int:
     best, most, unit = 0, np.float32(0), np.float32(1 / tolerance**2)
     for row in range(len(expected)):
         agreement = np.float32(0)

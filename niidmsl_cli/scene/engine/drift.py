@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from niidmsl_cli.arrays import Bytes2, Floats2, Floats3, Floats4
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.evidence import Evidence
 from niidmsl_cli.scene.planes import resized
@@ -23,7 +24,7 @@ def follow_drift(level: np.ndarray, evidence: Evidence, hidden: np.ndarray, gain
     """Move `level` (3, h, w), the background's first component, where it can be seen."""
     sums = np.zeros((2, 3, TILES, TILES), np.float32)
     planes, rate = (evidence.whole_frame, evidence.background), PIXEL_RATE * per_unit_gain(gain)
-    _drift(planes, hidden, evidence.excess, rate, level, sums)
+    _drift(*planes, hidden, evidence.excess, rate, level, sums)
     residual, light = (np.stack([cv2.GaussianBlur(t, (0, 0), 1) for t in s]) for s in sums)
     inertia = DARKNESS / 2 * hidden.size / TILES**2  # where little can be seen
     level *= resized(1 + LIGHT_RATE * residual / (light + inertia), *hidden.shape)
@@ -31,15 +32,16 @@ def follow_drift(level: np.ndarray, evidence: Evidence, hidden: np.ndarray, gain
 
 @kernel
 def _drift(
-    planes: tuple[np.ndarray, np.ndarray],
-    hidden: np.ndarray,
-    excess: np.ndarray,
+    frame: Floats3,
+    background: Floats3,
+    hidden: Bytes2,
+    excess: Floats2,
     rate: float,
-    level: np.ndarray,
-    sums: np.ndarray,
+    level: Floats3,
+    sums: Floats4,
 ) -> None:
     """Moves the pixels that show background, and sums their residual and light by tile."""
-    (frame, background), (height, width) = planes, hidden.shape
+    height, width = hidden.shape
     step, columns = np.float32(rate), np.empty((2, width), np.float32)
     for channel in range(3):
         for row in range(TILES):

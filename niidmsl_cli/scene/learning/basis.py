@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from niidmsl_cli.arrays import Bytes2, Doubles1, Doubles2, Floats2, Floats3, Floats4
 from niidmsl_cli.jit import kernel
 
 # Components after the first shrink to zero as if this share of the frames had shown none of them,
@@ -37,11 +38,11 @@ class BasisSums:
 
 @kernel
 def _add_frame(
-    frame: np.ndarray,
-    coefficients: np.ndarray,
-    hidden: np.ndarray,
-    products: np.ndarray,
-    unseen: np.ndarray,
+    frame: Floats3,
+    coefficients: Doubles1,
+    hidden: Bytes2,
+    products: Floats4,
+    unseen: Floats2,
 ) -> None:
     rank, (height, width) = len(coefficients), hidden.shape
     terms, term = np.empty(unseen.shape[1], np.float32), 0
@@ -65,7 +66,7 @@ def _add_frame(
 
 
 @kernel
-def _solve(gram: np.ndarray, unseen: np.ndarray, basis: np.ndarray) -> None:
+def _solve(gram: Doubles2, unseen: Floats2, basis: Floats3) -> None:
     """Cholesky for each pixel, in place on the right-hand sides `basis` (rank, 3, pixels)."""
     rank = len(gram)
     lower, inverse, solution = np.zeros((rank, rank)), np.empty(rank), np.empty(rank)

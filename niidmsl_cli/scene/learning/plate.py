@@ -9,6 +9,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from niidmsl_cli.arrays import Floats2, Floats3
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.masks.morphology import closed, dilated, eroded
 from niidmsl_cli.media.spread import spread
@@ -167,7 +168,7 @@ def _differences(
 
 
 @kernel
-def _distance(first: np.ndarray, second: np.ndarray, unit: float) -> np.ndarray:
+def _distance(first: Floats3, second: Floats3, unit: float) -> np.ndarray:
     result = np.empty(first.shape[1:], np.float32)
     a, b, out = first.reshape(3, -1), second.reshape(3, -1), result.reshape(-1)
     for i in range(len(out)):
@@ -177,9 +178,7 @@ def _distance(first: np.ndarray, second: np.ndarray, unit: float) -> np.ndarray:
 
 
 @kernel
-def _add_agreement(
-    distances: np.ndarray, same: np.ndarray, alike: np.ndarray, matched: np.ndarray
-) -> None:
+def _add_agreement(distances: Floats2, same: Floats2, alike: Floats2, matched: Floats2) -> None:
     for y in range(len(distances)):
         for x in range(distances.shape[1]):
             nearness = np.float32(1) / (np.float32(1) + distances[y, x] * distances[y, x])

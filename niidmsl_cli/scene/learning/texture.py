@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from niidmsl_cli.arrays import Floats3
 from niidmsl_cli.jit import kernel
 from niidmsl_cli.media.spread import spread
 from niidmsl_cli.scene.recognition import DARKNESS
@@ -38,7 +39,7 @@ def clearest(frames: np.ndarray) -> int:
 
 
 @kernel
-def matches(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def matches(first: Floats3, second: Floats3) -> np.ndarray:
     """Flat float32: 1 where two frames' gradients (2, rows, columns) show the same texture."""
     a, b = first.reshape(2, -1), second.reshape(2, -1)
     result = np.empty(a.shape[1], np.float32)

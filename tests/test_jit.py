@@ -7,20 +7,24 @@ import sys
 
 import pytest
 
-from niidmsl_cli import jit
+from niidmsl_cli import jit, kernel_cache, resources
 
 TYPES = """
-from collections import namedtuple
-Rules = namedtuple("Rules", "{fields}")
+from typing import NamedTuple
+Rules = NamedTuple("Rules", [(name, int) for name in "{fields}".split()])
 GAIN = {gain}
 """
 KERNELS = """
 from niidmsl_cli.jit import kernel
-from niidmsl_cli.rules import GAIN
+from niidmsl_cli.rules import GAIN, Rules
 
 @kernel
-def total(rules, x):
+def total(rules: Rules, x: int):
     return GAIN * rules.low + x
+
+@kernel
+def seldom_used(x: float):
+    return 2 * x
 """
 PROGRAM = """
 import logging, sys
@@ -40,7 +44,8 @@ def package(tmp_path):
     package = tmp_path / "niidmsl_cli"
     package.mkdir()
     (package / "__init__.py").touch()
-    shutil.copy(jit.__file__, package)
+    for module in (jit, kernel_cache, resources):
+        shutil.copy(module.__file__, package)
     (package / "rules.py").write_text(TYPES.format(fields="low high", gain=1))
     (package / "kernels.py").write_text(KERNELS)
     return package
@@ -79,12 +84,19 @@ def test_compiles_once_with_one_message_and_again_after_damage(run, package):
     assert run() == (["2", "1.5", "False"], "")
 
 
+def test_the_first_run_also_compiles_what_only_later_ones_need(run, tmp_path):
+    run()
+    with (tmp_path / "program.py").open("a") as program:
+        program.write("from niidmsl_cli.kernels import seldom_used; print(seldom_used(1.5))")
+    assert run() == (["2", "1.5", "False", "3.0"], "")
+
+
 @pytest.mark.parametrize(("fields", "gain", "total"), [("high low", 1, "2"), ("low high", 5, "6")])
 def test_a_type_or_constant_changed_in_another_file_is_noticed(run, package, fields, gain, total):
     run()
     (package / "rules.py").write_text(TYPES.format(fields=fields, gain=gain))
     assert run()[0][0] == total
-    assert len(list(package.rglob("*.nbi"))) == 1  # the outdated code is gone
+    assert len(list(package.rglob("*.nbi"))) == 2  # the outdated code is gone
 
 
 def test_kernels_compiled_into_an_install_serve_a_cache_elsewhere(run, tmp_path):
