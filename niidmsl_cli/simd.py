@@ -14,10 +14,12 @@ from numba import types
 from numba.core import cgutils, extending
 from numba.core.extending import models
 
-from niidmsl_cli.jit import intrinsic
+from niidmsl_cli.jit import intrinsic, subroutine
 
 # The length of the vectors that images are read in, and of the rows of the solver's panels.
 LANES, PANEL_LANES = 16, 64
+
+_LARGEST_EXPONENT = 40
 
 INT16, INT32 = ir.IntType(16), ir.IntType(32)
 _PANEL = types.float32[:, ::1]
@@ -116,6 +118,16 @@ _define(maximum, _choice(">"))
 _define(minimum, _choice("<"))
 _define(abs, _unary("fabs"), 1)
 _define(math.sqrt, _unary("sqrt"), 1)
+
+
+@subroutine
+def decay(t: Any, squarings: int) -> Any:
+    """exp(-t) as (1 - t / n) ** n, where n is 2 ** squarings. It stops short of the denormals."""
+    steps = 1 << squarings
+    result = maximum(1 - t * (1 / steps), math.exp(-_LARGEST_EXPONENT / steps))
+    for _ in range(squarings):
+        result *= result
+    return result
 
 
 def _counting(builder: Any, first: Any) -> Any:

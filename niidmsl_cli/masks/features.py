@@ -14,7 +14,7 @@ from niidmsl_cli.jit import kernel, subroutine
 from niidmsl_cli.masks.convolution import VALUE_BITS
 from niidmsl_cli.masks.evidence import Evidence
 from niidmsl_cli.media.runs import ROW, START, STOP, find_runs
-from niidmsl_cli.simd import LANES, doubled, fill, load, maximum, store, where_inside
+from niidmsl_cli.simd import LANES, decay, doubled, fill, load, maximum, store, where_inside
 
 FEATURES = 14
 # The network halves its input four times, so it runs on whole tiles of this side.
@@ -37,7 +37,7 @@ def write_features(view: Evidence, tiles: np.ndarray, out: np.ndarray, odds: np.
     """
     noise, planes = view.noise, (view.frame, view.background)
     variances = noise.variances
-    peaks, slopes = np.sqrt(variances[-1] / variances), (1 / variances - 1 / variances[-1]) / 64
+    peaks, slopes = np.sqrt(variances[-1] / variances), (1 / variances - 1 / variances[-1]) / 2
     _odds(*planes, noise.weights, peaks, slopes, tiles, out, odds)
     _differences(*planes, view.previous, noise.deviation, tiles, out)
 
@@ -69,11 +69,11 @@ def _odds(
                 red = green = blue = fill(0)
                 for k in range(count):
                     peak, slope = peaks[k], slopes[k]
-                    red += _bell(r * r * slope) * doubled(load(weights, place)) * peak
+                    red += decay(r * r * slope, 5) * doubled(load(weights, place)) * peak
                     place += count * places
-                    green += _bell(g * g * slope) * doubled(load(weights, place)) * peak
+                    green += decay(g * g * slope, 5) * doubled(load(weights, place)) * peak
                     place += count * places
-                    blue += _bell(b * b * slope) * doubled(load(weights, place)) * peak
+                    blue += decay(b * b * slope, 5) * doubled(load(weights, place)) * peak
                     place += places - 2 * count * places
                 red, green = 1 - sqrt(sqrt(sqrt(red))), 1 - sqrt(sqrt(sqrt(green)))
                 blue = 1 - sqrt(sqrt(sqrt(blue)))
@@ -87,15 +87,6 @@ def _odds(
                     TILE,
                 )
                 store(odds, y * stride + x, maximum(load(odds, y * stride + x), strongest), TILE)
-
-
-@subroutine
-def _bell(t: Any) -> Any:
-    """exp(-32 t) as (1 - t) ** 32, kept above the denormals."""
-    bell = maximum(1 - t, 0.3)
-    for _ in range(5):
-        bell *= bell
-    return bell
 
 
 @subroutine

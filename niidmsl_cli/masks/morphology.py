@@ -25,21 +25,20 @@ def closed(image: np.ndarray) -> np.ndarray:
 def blobs_of(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's label, 0 off the mask, and each label's area."""
     count, labels = cv2.connectedComponents(mask)
-    return labels, label_areas(labels, count)
-
-
-def label_areas(labels: np.ndarray, count: int) -> np.ndarray:
-    """The number of pixels that have each label but 0."""
-    sums = np.zeros((count, 2))
-    _sum_by_label(labels, np.zeros(labels.shape, np.float32), sums)
-    return sums[:, 1]
+    return labels, _sums(labels, count, np.zeros(labels.shape, np.float32))[:, 1]
 
 
 def label_means(labels: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
     """The mean value under each label but 0."""
+    sums = _sums(labels, count, values)
+    return sums[:, 0] / np.maximum(sums[:, 1], 1)
+
+
+def _sums(labels: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
+    """The total value and the area of each label."""
     sums = np.zeros((count, 2))
     _sum_by_label(labels, np.ascontiguousarray(values, np.float32), sums)
-    return sums[:, 0] / np.maximum(sums[:, 1], 1)
+    return sums
 
 
 @kernel

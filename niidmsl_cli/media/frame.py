@@ -93,7 +93,7 @@ class Planar(Raster):
     bits: int
 
     def __post_init__(self) -> None:
-        self._halved = Deferred(shrink, self.y, 2)
+        self._halved = Deferred(lambda y: shrink(_fetched(y), 2), self.y)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -144,7 +144,8 @@ class Planar(Raster):
     def _chroma(self, factor: int) -> list[np.ndarray]:
         width, height = (-(-side // factor) for side in self.size)
         return [
-            fit_chroma(plane, self.subsampling, factor, width, height) for plane in (self.u, self.v)
+            fit_chroma(_fetched(plane), self.subsampling, factor, width, height)
+            for plane in (self.u, self.v)
         ]
 
     def _to_rgb(self, format: Format) -> np.ndarray:
@@ -190,3 +191,9 @@ class Frame:
         """The picture's luma, averaged over 2x2 pixels."""
         known = self._raster.half_luma()
         return shrink(self.picture().y, 2) if known is None else known
+
+
+def _fetched(plane: np.ndarray) -> np.ndarray:
+    """Bring a plane into the cache. Shrinking it straight from memory takes twice as long."""
+    cv2.sumElems(plane)
+    return plane

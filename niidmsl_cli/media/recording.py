@@ -60,6 +60,7 @@ class Recording(Source):
         start_clock: datetime | None,
     ) -> None:
         super().__init__(name, label)
+        self.decoder_threads = threads
         self._is_one_file = len(paths) == 1
         self._folder = os.path.commonpath([path.absolute().parent for path in paths])
         self._unreadable: dict[Path, str] = {}

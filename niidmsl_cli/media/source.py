@@ -26,6 +26,7 @@ class Footage:
     """A stored source or a live stream."""
 
     format: Format
+    decoder_threads = 1
 
     def __init__(self, name: str, label: str) -> None:
         self.name = name  # For the camera's output folder.

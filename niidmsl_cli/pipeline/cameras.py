@@ -104,9 +104,14 @@ def new_camera(footage: Footage, settings: Settings, index: int = 0, offset: flo
     )
 
 
+def _decoder_threads(cores: int) -> int:
+    """One more than the cores, as FFmpeg has it, since they often wait for each other's frames."""
+    return min(cores + 1, MOST_DECODER_THREADS) if cores > 1 else 1
+
+
 def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Camera]:
     cameras = []
-    decoders = min(max(settings.threads // len(job.inputs), 1), MOST_DECODER_THREADS)
+    decoders = _decoder_threads(settings.threads // len(job.inputs))
     footages = [
         resources.enter_context(_open(given, settings, index, decoders))
         for index, given in enumerate(job.inputs)

@@ -17,6 +17,9 @@ from niidmsl_cli.pipeline.pictures import Backgrounds, Foregrounds
 from niidmsl_cli.pipeline.stacks import StackFiles
 from niidmsl_cli.scene.types import Separation
 
+# Each view has half a dozen videos of components, so the views are shared between this many sinks.
+COMPONENT_WRITERS = 3
+
 Result = TypeVar("Result", contravariant=True)
 
 
@@ -50,10 +53,14 @@ def mask_sinks(camera: Camera, folder: Path) -> Iterator[tuple[str, Sink[Separat
         ),
         "mask-frames": lambda path: _MaskFrames(path, mask_png, live),
         "components": lambda path: report.ComponentMaps(path, format, camera.length),
-        "component-videos": lambda path: report.ComponentVideos(path, format),
         "overlay": lambda path: events.OverlayVideo(path, format, live=live),
     }
-    return _open(openers, camera, folder)
+    yield from _open(openers, camera, folder)
+    if "component-videos" in camera.settings.write:
+        path = folder / OUTPUT_FILES["component-videos"].place
+        for part in range(COMPONENT_WRITERS):
+            views = slice(part, None, COMPONENT_WRITERS)
+            yield f"component-videos {part + 1}", report.ComponentVideos(path, format, views)
 
 
 def object_sinks(

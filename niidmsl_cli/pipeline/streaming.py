@@ -185,12 +185,13 @@ def stream_cameras(
     largest = max(run.model.width * run.model.height for run in runs)
     per_thread = min(PIXELS_PER_THREAD / largest, CAMERAS_PER_THREAD)
     is_one_group = live or runs[0].camera.settings.aligned
+    # The thread that takes frames from a live camera, or from a decoder's threads, mostly waits.
+    waiting = len(live) or any(run.camera.footage.decoder_threads > 1 for run in runs)
     at_once = len(runs) if is_one_group else max(int(threads * per_thread), 1)
     for first in range(0, len(runs), at_once):
-        # A live camera's thread spends its time waiting.
         _run_together(
             runs[first : first + at_once],
-            threads + len(live),
+            threads + waiting,
             tick,
             stop,
         )

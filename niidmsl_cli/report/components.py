@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import lru_cache, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
-from niidmsl_cli.media import Format, VideoWriter, write_image
+from niidmsl_cli.media import Format, Picture, VideoWriter, write_image
 from niidmsl_cli.report.peaks import Peaks
 from niidmsl_cli.report.text import significant
 from niidmsl_cli.scene.channels import sensors_of
@@ -25,6 +26,10 @@ STRETCHES = 6
 # would look black.
 WHITE_DEVIATIONS = 2
 LABEL_WIDTH, LABEL_HEIGHT = 240, 20
+PAPER = 48  # the grey behind a label
+# The maps are noise at full contrast. They look the same at this quantiser as at the usual one, in
+# a third of the space and two thirds of the time.
+QUANTISER = 36
 
 
 def input_units(mixture: "Mixture", format: Format) -> "Mixture":
@@ -42,35 +47,54 @@ class Component:
     shared: int
 
 
-def split(separation: Separation, format: Format) -> Iterator[tuple[Component, np.ndarray]]:
-    """For each component, a grey map (h, w) of the residual for which it is responsible."""
-    for sensor, its_format in zip(sensors_of(separation), format.sensors, strict=True):
-        yield from _split(sensor, its_format, is_named=len(separation.noise) > 1)
+def split(
+    separation: Separation, format: Format, chosen: slice = slice(None)
+) -> Iterator[tuple[Component, np.ndarray]]:
+    """For each component of the `chosen` views, a grey map (h, w) of its share of the residual."""
+    sensors = zip(sensors_of(separation), format.sensors, strict=True)
+    views = [(sensor, view, its_format) for sensor, its_format in sensors for view in sensor.noise]
+    for view in views[chosen]:
+        yield from _split(*view, is_named=len(views) > 1)
 
 
 def _split(
-    separation: Separation, format: Format, is_named: bool
+    separation: Separation, view: str, format: Format, is_named: bool
 ) -> Iterator[tuple[Component, np.ndarray]]:
-    difference, channels = separation.difference(), view_channels(separation)
-    for view, chances in responsibilities(separation, difference).items():
-        mixture, sizes = separation.noise[view], np.abs(difference[channels[view]])
-        prefix = f"{view}_" if is_named else ""
-        for index, variance in enumerate(input_units(mixture, format).variances):
-            weight, shared = float(mixture.weights[index]), int(mixture.shared[index])
-            stem = f"{prefix}component{index + 1}"
-            white = WHITE_DEVIATIONS * mixture.variances[index] ** 0.5
-            grey = cv2.convertScaleAbs((chances[index] * sizes).max(axis=0), alpha=255 / white)
-            yield Component(view, index + 1, stem, weight, float(variance), shared), grey
+    difference, mixture = separation.difference(), separation.noise[view]
+    channels = [
+        (responsibilities(separation, view, channel, difference), np.abs(difference[channel]))
+        for channel in range(len(difference))[view_channels(separation)[view]]
+    ]
+    prefix = f"{view}_" if is_named else ""
+    for index, variance in enumerate(input_units(mixture, format).variances):
+        weight, shared = float(mixture.weights[index]), int(mixture.shared[index])
+        stem = f"{prefix}component{index + 1}"
+        scale = 255 / (WHITE_DEVIATIONS * mixture.variances[index] ** 0.5)
+        maps = (
+            cv2.convertScaleAbs(shares[index] * sizes, alpha=scale) for shares, sizes in channels
+        )
+        yield (
+            Component(view, index + 1, stem, weight, float(variance), shared),
+            reduce(cv2.max, maps),
+        )
 
 
 def labelled(component: Component, grey: np.ndarray) -> np.ndarray:
     """The map above a strip that gives its variance and weight, widened if the text needs it."""
     margin = max(0, LABEL_WIDTH - grey.shape[1])
-    picture = cv2.copyMakeBorder(grey, 0, LABEL_HEIGHT, 0, margin, cv2.BORDER_CONSTANT, value=48)
-    text = f"variance {significant(component.variance)}   weight {component.weight:.1%}"
-    corner = (5, picture.shape[0] - 6)
-    cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.42, 255, 1, cv2.LINE_AA)
+    picture = cv2.copyMakeBorder(grey, 0, LABEL_HEIGHT, 0, margin, cv2.BORDER_CONSTANT, value=PAPER)
+    picture[-LABEL_HEIGHT:, :LABEL_WIDTH] = _label(component.variance, component.weight)
     return picture[..., None]
+
+
+@lru_cache(maxsize=1024)
+def _label(variance: float, weight: float) -> np.ndarray:
+    strip = np.full((LABEL_HEIGHT, LABEL_WIDTH), PAPER, np.uint8)
+    text = f"variance {significant(variance)}   weight {weight:.1%}"
+    cv2.putText(
+        strip, text, (5, LABEL_HEIGHT - 6), cv2.FONT_HERSHEY_SIMPLEX, 0.42, 255, 1, cv2.LINE_AA
+    )
+    return strip
 
 
 class ComponentMaps:
@@ -100,24 +124,26 @@ class ComponentMaps:
 
 
 class ComponentVideos:
-    """Writes one video of maps per component."""
+    """Writes one video of maps for each component of the `chosen` views."""
 
-    def __init__(self, folder: Path, format: Format) -> None:
+    def __init__(self, folder: Path, format: Format, chosen: slice = slice(None)) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder = folder
-        self._format = format
+        self._folder, self._format, self._chosen = folder, format, chosen
         self._videos: dict[str, VideoWriter] = {}
         self._open = ExitStack()
 
     def add(self, separation: Separation) -> None:
-        for component, grey in split(separation, self._format):
-            picture = labelled(component, grey)
+        for component, grey in split(separation, self._format, self._chosen):
+            picture = labelled(component, grey)[:, :, 0]
             if component.stem not in self._videos:
-                format = replace(self._format, width=picture.shape[1], height=picture.shape[0])
-                video = VideoWriter(self._folder / f"{component.stem}.mp4", format)
+                height, width = picture.shape
+                format = replace(self._format, width=width, height=height, full_range=True)
+                video = VideoWriter(
+                    self._folder / f"{component.stem}.mp4", format, quantiser=QUANTISER
+                )
                 self._videos[component.stem] = video
                 self._open.callback(video.close)
-            self._videos[component.stem].write(self._format.picture(picture), separation.frame.time)
+            self._videos[component.stem].write(Picture.grey(picture), separation.frame.time)
 
     def close(self) -> None:
         self._open.close()

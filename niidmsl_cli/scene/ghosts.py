@@ -8,7 +8,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from niidmsl_cli.masks.morphology import dilated, eroded, label_areas, label_means
+from niidmsl_cli.arrays import Bytes2, Doubles3, Floats2, Ints2
+from niidmsl_cli.jit import kernel
+from niidmsl_cli.masks.morphology import dilated, eroded, label_means
 
 # Gradients below this, in grey levels a pixel, are no evidence; nor is a very short outline.
 FLAT_GRADIENT, SHORT_OUTLINE = 2.0, 30.0
@@ -21,6 +23,8 @@ THICK = 8
 SURE_GHOST = 0.25
 # Where the two pictures' textures correlate above this, light has changed and nothing else.
 ONLY_LIGHT = 0.8
+
+_OUTSIDE, _OUTLINE, _INSIDE, _CORE = range(4)
 
 
 @dataclass(frozen=True)
@@ -55,16 +59,39 @@ def judge(mask: np.ndarray, frame_edges: np.ndarray, background_edges: np.ndarra
     count, labels = cv2.connectedComponents(mask)
     inner = eroded(mask, BAND)
     outer = dilated(labels.astype(np.float32), 2 * BAND) * (dilated(mask, BAND) == 0)
-    bands = outer.astype(np.int32), labels * (inner == 0), labels * (inner > eroded(inner, BAND))
-    area, length, inside_area = (label_areas(one, count) for one in (labels, *bands[1:]))
-    has_inside = inside_area > 0
-    breaks, sizes = [], FLAT_GRADIENT + SHORT_OUTLINE / np.maximum(length, 1)
-    for one in (background_edges, frame_edges):
-        outside, outline, inside = (label_means(band, count, one) for band in bands)
-        # A plain object on rough ground has fainter edges than the ground, but not its texture.
-        breaks.append(outline + np.maximum(outside - inside, 0) * has_inside)
-        sizes = sizes + outline
+    sums = np.zeros((3, 4, count))
+    _sum_bands(labels, outer, inner, eroded(inner, BAND), background_edges, frame_edges, sums)
+    area, length = sums[0, 1:].sum(axis=0), sums[0, _OUTLINE]
+    outside, outline, inside, _ = (sums[1:] / np.maximum(sums[0], 1)).swapaxes(0, 1)
+    # A plain object on rough ground has fainter edges than the ground, but not its texture.
+    breaks = outline + np.maximum(outside - inside, 0) * (sums[0, _INSIDE] > 0)
+    sizes = FLAT_GRADIENT + SHORT_OUTLINE / np.maximum(length, 1) + outline.sum(axis=0)
     return Blobs(labels, (breaks[0] - breaks[1]) / sizes, area, area / (length + 1))
+
+
+@kernel
+def _sum_bands(
+    labels: Ints2,
+    outer: Floats2,
+    inner: Bytes2,
+    core: Bytes2,
+    first: Floats2,
+    second: Floats2,
+    sums: Doubles3,
+) -> None:
+    """By band and blob: the area, and the sums of two images. `outer` labels the band outside."""
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            if labels[y, x]:
+                label = np.uintp(labels[y, x])
+                band = _CORE if core[y, x] else _INSIDE if inner[y, x] else _OUTLINE
+            elif outer[y, x]:
+                label, band = np.uintp(outer[y, x]), _OUTSIDE
+            else:
+                continue
+            sums[0, band, label] += 1
+            sums[1, band, label] += first[y, x]
+            sums[2, band, label] += second[y, x]
 
 
 def shared_texture(blobs: Blobs, frame: np.ndarray, background: np.ndarray) -> np.ndarray:

@@ -75,7 +75,7 @@ class Separation(Protocol):
         """The components that judged this frame, by view; see `CameraModel.noise`."""
 
     def place_weights(self) -> np.ndarray | None:
-        """(channels, components, h, w): their weights at each place, if those differ."""
+        """(channels, components, h / 2, w / 2): their weights at each place, if those differ."""
 
     def probability(self) -> np.ndarray:
         """(H, W) uint8 from 0 to 255, above 127 exactly where the mask is on."""

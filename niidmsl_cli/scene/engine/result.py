@@ -62,9 +62,7 @@ class FrameResult:
         return replace(self, _masks=ready(Masks(runs, coarse, probability, camera)))
 
     def place_weights(self) -> np.ndarray:
-        height, width = self.coarse_mask.shape
-        weights = self._places.weights[: self._backdrop.format.channels]
-        return weights.repeat(2, axis=2).repeat(2, axis=3)[:, :, :height, :width]
+        return self._places.weights
 
     def probability(self) -> np.ndarray:
         factor, (height, width) = self._backdrop.factor, self.mask.shape
@@ -74,7 +72,8 @@ class FrameResult:
     def difference(self) -> np.ndarray:
         backdrop = self._backdrop
         seen = to_planes(self.frame.pixels(backdrop.factor), backdrop.format)
-        seen -= self.coarse_background().transpose(2, 0, 1)
+        for plane, known in zip(seen, cv2.split(self.coarse_background()), strict=True):
+            plane -= known
         return seen[: backdrop.format.channels]
 
     def coarse_background(self) -> np.ndarray:

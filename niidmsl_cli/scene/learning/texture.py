@@ -1,5 +1,7 @@
 """Texture as the gradient of log brightness, which a change of light leaves alone."""
 
+from itertools import combinations
+
 import numpy as np
 
 from niidmsl_cli.arrays import Floats3
@@ -22,10 +24,12 @@ def every_other(images: np.ndarray) -> np.ndarray:
 
 def gradients(frames: np.ndarray) -> np.ndarray:
     """(n, 2, rows, columns) across and down, for frames (n, 3, h, w)."""
-    light = np.log((frames[:, 0] + frames[:, 1] + frames[:, 2]) / 3 + DARKNESS)
-    across = light[:, 1:-1:2, 2::2] - light[:, 1:-1:2, :-2:2]
-    down = light[:, 2::2, 1:-1:2] - light[:, :-2:2, 1:-1:2]
-    return np.stack([across, down], axis=1)
+    result = np.empty((len(frames), 2, *every_other(frames[0, 0]).shape), np.float32)
+    for (across, down), frame in zip(result, frames, strict=True):
+        light = np.log((frame[0] + frame[1] + frame[2]) / 3 + DARKNESS)
+        np.subtract(light[1:-1:2, 2::2], light[1:-1:2, :-2:2], out=across)
+        np.subtract(light[2::2, 1:-1:2], light[:-2:2, 1:-1:2], out=down)
+    return result
 
 
 def clearest(frames: np.ndarray) -> int:
@@ -34,8 +38,10 @@ def clearest(frames: np.ndarray) -> int:
     lit = np.flatnonzero(brightness >= 0.6 * np.quantile(brightness, 0.8))
     lit = lit[spread(len(lit), 16)]
     found = gradients(frames[lit])
-    shared = np.array([[matches(a, b).sum() for b in found] for a in found])
-    return int(lit[np.argmax(shared.sum(axis=1) - shared.diagonal())])
+    shared = np.zeros(len(found))
+    for pair in combinations(range(len(found)), 2):
+        shared[list(pair)] += matches(found[pair[0]], found[pair[1]]).sum()
+    return int(lit[shared.argmax()])
 
 
 @kernel
