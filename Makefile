@@ -78,7 +78,7 @@ bench-solver: $(READY)
 bench-recording: $(READY)
 	$(BIN)/python -m benchmarks.recording $(ARGS)
 
-# One or more cases: make bench CASES="1080p highway"
+# One or more cases: make bench CASES="quiet highway"
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed $(CASES)
 

@@ -113,6 +113,16 @@ def _quiet(folder: Path) -> None:
     _encode(folder / "video.mp4", frames(), FULL_HD, RECORDER_ENCODING)
 
 
+def _tour(folder: Path) -> None:
+    """A 1080p camera that visits 14 views twice, more than the scenes that are remembered."""
+    views = [(f"cdnet/{name}", range(700, 1000)) for name in ("highway", "office", "canoe")]
+    views += [(f"clips/{path.name}", range(300)) for path in sorted(DATA.glob("clips/*.[am]*"))]
+    views += [(f"multicam/sitting/cam{n}/video.avi", range(300)) for n in (1, 2, 3, 4)]
+    images = (image for path, numbers in 2 * views for image in _footage(DATA / path, numbers))
+    coloured = (image.repeat(3 // image.shape[2], axis=2) for image in images)
+    _encode(folder / "video.mp4", coloured, FULL_HD, RECORDER_ENCODING)
+
+
 def _dusk(count: int, folder: Path) -> None:
     """`highway` played back and forth while the light fades, turns blue and leaves one side."""
     sequence = DATA / "cdnet" / "highway"
@@ -139,8 +149,8 @@ def _dusk(count: int, folder: Path) -> None:
 RECIPES: dict[str, Callable[[Path], None]] = {
     "quiet-1080p": _quiet,
     "quiet-1080p-x10": partial(_repeat, "quiet-1080p", 10),
+    "tour-1080p": _tour,
     "highway-1080p": partial(_enlarge_with_truth, "cdnet/highway", range(201, 1701)),
-    "highway-1080p-x10": partial(_repeat, "highway-1080p", 10),
     "office-1080p": partial(_enlarge_with_truth, "cdnet/office", range(1, 2051)),
     "highway-4k": partial(_enlarge, "cdnet/highway", range(1101, 1701), ULTRA_HD),
     **{

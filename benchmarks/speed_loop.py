@@ -1,6 +1,5 @@
-"""`speed_loop.py VIDEO WIDTH HEIGHT`: the processor time of `Subtractor.apply` beside MOG2's."""
+"""`speed_loop.py FOOTAGE`: the processor time of `Subtractor.apply` beside `MOG2.apply`."""
 
-import itertools
 import json
 import sys
 import time
@@ -13,26 +12,27 @@ import numpy as np
 from benchmarks.speed_peer import frames
 from niidmsl_cli import Subtractor
 
-MOST_FRAMES = 1700
+# By this frame, the fits with which a new scene begins are over.
+SETTLED = 300
 
 
-def milliseconds(apply: Callable[[np.ndarray], object], footage: Path, size: list[int]) -> float:
+def milliseconds(apply: Callable[[np.ndarray], object], footage: Path) -> dict[str, float]:
     """For each frame, with the refits on their own thread but without the decoding."""
-    reading, count, started = 0.0, 0, time.process_time()
-    images = itertools.islice(frames(footage), MOST_FRAMES)
-    while True:
-        before = time.thread_time()
-        if (image := next(images, None)) is None:
-            return 1000 * (time.process_time() - started - reading) / count
-        image = cv2.resize(image, size)
-        reading, count = reading + time.thread_time() - before, count + 1
+    totals, reading, ended = [time.process_time()], 0.0, time.thread_time()
+    for image in frames(footage):
+        reading += time.thread_time() - ended
         apply(image)
+        ended = time.thread_time()
+        totals.append(time.process_time() - reading)
+    each = 1000 * np.diff(totals)
+    return {"all": each.mean(), "settled": each[SETTLED:].mean()}
 
 
 if __name__ == "__main__":
-    cv2.setNumThreads(1)
-    footage, size = Path(sys.argv[1]), list(map(int, sys.argv[2:]))
-    methods = {"Subtractor": Subtractor(bgr=True), "MOG2": cv2.createBackgroundSubtractorMOG2()}
-    print(
-        json.dumps({name: milliseconds(one.apply, footage, size) for name, one in methods.items()})
-    )
+    footage = Path(sys.argv[1])
+    result = {
+        "height": len(next(frames(footage))),
+        "Subtractor": milliseconds(Subtractor(bgr=True).apply, footage),
+        "MOG2": milliseconds(cv2.createBackgroundSubtractorMOG2().apply, footage),
+    }
+    print(json.dumps(result))

@@ -1,6 +1,6 @@
 """What the speed benchmark compares with: `speed_peer.py METHOD INPUT OUT`.
 
-`mog2` and `subsense` are the plain scripts that people write, and `decode` only reads the frames.
+`mog2` and `subsense` are the plain scripts that people write.
 This file also runs in the peers' own environment, so it imports nothing from the project.
 """
 
@@ -39,21 +39,9 @@ def subsense(footage: Path) -> Iterator[np.ndarray]:
     yield from map(pybgs.SuBSENSE().apply, frames(footage))
 
 
-def decode(footage: Path) -> Iterator[np.ndarray]:
-    """No masks. Video is not even converted to RGB, so no method can beat this."""
-    if footage.is_dir():
-        for _ in frames(footage):
-            pass
-    else:
-        capture = cv2.VideoCapture(str(footage))
-        while capture.grab():
-            pass
-    yield from ()
-
-
 if __name__ == "__main__":
     method, footage, out = sys.argv[1:]
     Path(out).mkdir()
-    masks = {"mog2": mog2, "subsense": subsense, "decode": decode}[method](Path(footage))
+    masks = {"mog2": mog2, "subsense": subsense}[method](Path(footage))
     for number, mask in enumerate(masks):
         cv2.imwrite(f"{out}/bin{number:06d}.png", mask)

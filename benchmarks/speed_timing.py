@@ -1,6 +1,8 @@
 """Timing whole processes in alternation."""
 
 import json
+import math
+import re
 import shutil
 import statistics
 import subprocess
@@ -31,6 +33,7 @@ class Measurement:
     cpu_seconds: float
     gigabytes: float  # Peak resident memory of the largest process.
     f_measure: float | None
+    ordered_share: float  # Of our processor time, as --verbose gives it; NaN for a peer.
 
 
 def run_once(command: Command) -> Measurement:
@@ -42,7 +45,9 @@ def run_once(command: Command) -> Measurement:
     if done.returncode:
         raise SystemExit(f"{' '.join(arguments)} failed:\n{done.stderr}")
     seconds, cpu_seconds, peak = map(float, done.stdout.split())
-    return Measurement(seconds, cpu_seconds, peak * RSS_UNIT / 1e9, _f_measure())
+    shares = [int(one) / 100 for one in re.findall(r"frame order .* took (\d+)%", done.stderr)]
+    share = max(shares, default=math.nan)
+    return Measurement(seconds, cpu_seconds, peak * RSS_UNIT / 1e9, _f_measure(), share)
 
 
 def alternate(commands: dict[str, Command], rounds: int) -> dict[str, Measurement]:
@@ -57,6 +62,7 @@ def alternate(commands: dict[str, Command], rounds: int) -> dict[str, Measuremen
             statistics.median(run.cpu_seconds for run in repeats),
             max(run.gigabytes for run in repeats),
             repeats[0].f_measure,
+            statistics.median(run.ordered_share for run in repeats),
         )
         score = "" if result.f_measure is None else f"{result.f_measure:.3f}"
         print(

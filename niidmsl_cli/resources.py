@@ -1,5 +1,6 @@
 """The cores and memory that this process may use, within its container or SLURM job."""
 
+import ctypes
 import math
 import os
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path, PurePosixPath
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
 _SLURM_MEMORY_UNIT = 2**20
+_M_ARENA_MAX = -8  # from malloc.h
 
 
 def available_cores() -> int:
@@ -37,6 +39,22 @@ def memory_limit() -> float:
             with suppress(OSError, ValueError):  # absent, or "max"
                 limits.append(int((group / name).read_text()))
     return min(limit for limit in limits if limit > 0)
+
+
+def share_one_heap() -> None:
+    """For a process of our own. With a heap for each thread, 1080p on 16 takes 1.2 GB, not 0.8."""
+    _call_glibc("mallopt", _M_ARENA_MAX, 1)
+
+
+def release_free_memory() -> None:
+    """After a fit, whose freed arrays would count as ours for the rest of the job."""
+    _call_glibc("malloc_trim", 0)
+
+
+def _call_glibc(function: str, *arguments: int) -> None:
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # another C library
+            getattr(ctypes.CDLL(None), function)(*arguments)
 
 
 def _slurm(name: str) -> int:

@@ -1,6 +1,7 @@
 """Run tasks on long-lived local processes, replacing any that dies or hangs.
 
-`ProcessPoolExecutor` will not do: when one of its workers dies, every pending job fails.
+A job that crashes or hangs must fail alone. `ProcessPoolExecutor` fails every pending job when one
+worker dies, `multiprocessing.Pool` then waits for ever, and neither can stop one hung job.
 """
 
 import logging
@@ -18,6 +19,7 @@ from multiprocessing.connection import Connection, wait
 from niidmsl_cli.batch.stalls import SECONDS_BETWEEN_CHECKS, StallTimer, on_advance
 from niidmsl_cli.batch.task import Outcome, Task
 from niidmsl_cli.batch.worker import run_task
+from niidmsl_cli.resources import share_one_heap
 
 # How long a worker that was told to stop gets to remove its unfinished files.
 _SECONDS_TO_STOP = 3
@@ -114,6 +116,7 @@ def _ctrl_c_deferred() -> Iterator[None]:
 def _serve(connection: Connection) -> None:
     # A job's warnings are in its outcome.
     logging.getLogger("niidmsl_cli").addHandler(logging.NullHandler())
+    share_one_heap()
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     try:
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,7 +1,6 @@
 """The `niidmsl` program."""
 
 import atexit
-import gc
 import glob
 import importlib
 import os
@@ -15,6 +14,7 @@ import click
 from niidmsl_cli import errors, values
 from niidmsl_cli.address import public_address, resembles_url
 from niidmsl_cli.cli.console import ExitCode, say
+from niidmsl_cli.resources import share_one_heap
 
 # Each is a module of this package with a `command`, imported only when it is needed.
 COMMANDS = ("bgsub", "rgb", "apply", "eval", "batch", "fit", "completion")
@@ -91,13 +91,11 @@ def main() -> None:
     # The work runs on our own threads; the libraries' pools would only spin against them.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
-    # Imports make a few hundred thousand lasting objects, which are not worth scanning often.
-    gc.set_threshold(200_000)
-    # Threads that decode must not wait the usual 5 ms for each turn while this one imports.
-    sys.setswitchinterval(0.0005)
+    share_one_heap()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     code: int = ExitCode.FAILED
 
+    # Unloading Numba and the rest takes 11% of a run on `pond.mp4` and 14% of a small `fit`.
     @atexit.register  # registered first, so it runs after the libraries' own handlers
     def skip_unloading_modules() -> None:
         try:

@@ -10,7 +10,7 @@ from niidmsl_cli.events.regions import Box
 from niidmsl_cli.events.stationary import StationaryObjects
 from niidmsl_cli.events.stillness import Stillness
 from niidmsl_cli.events.thumbnails import thumbnail
-from niidmsl_cli.events.tracking import PATIENCE, ObjectTracker, Sighting
+from niidmsl_cli.events.tracking import PATIENCE, Detection, ObjectTracker
 from niidmsl_cli.events.types import Event, Moment, Observation, TrackedObject
 from niidmsl_cli.media import Footage, Format, Frame, Picture
 from niidmsl_cli.media.runs import area_of
@@ -56,7 +56,7 @@ class EventLog:
         self._tracker = ObjectTracker(format.width, format.height, self._least_area)
         self._stationary = StationaryObjects(format, factor, self._thumbnail)
         self._stillness: Stillness | None = None
-        self._last: tuple[Separation, list[Sighting], np.ndarray | None] | None = None
+        self._last: tuple[Separation, list[Detection], np.ndarray | None] | None = None
         self._time = self._clock = 0.0
         self._period = self._interval = float(1 / format.rate)
         self._numbered = 0
@@ -81,15 +81,15 @@ class EventLog:
         ended += self._tracker.advance(self._clock)
         self._stationary.forget(ended)
 
-        sightings: list[Sighting] = []
+        detections: list[Detection] = []
         runs, area = None, area_of(separation.runs)
         if area >= self._least_area:
-            sightings, runs = self._tracker.update(separation.runs)
-            self._check_pixels(separation, sightings, runs)
-        self._last = separation, sightings, runs
-        self._note_motion(frame, sightings, area)
+            detections, runs = self._tracker.update(separation.runs)
+            self._check_pixels(separation, detections, runs)
+        self._last = separation, detections, runs
+        self._note_motion(frame, detections, area)
         self._note_stationary()
-        objects = [TrackedObject(one.number, *one[1:]) for one in sightings]
+        objects = [TrackedObject(one.number, *one[1:]) for one in detections]
         numbers = [track.number for track in ended]
         return Observation(separation, objects, numbers, self._motion, runs)
 
@@ -100,7 +100,7 @@ class EventLog:
         self.events.sort(key=lambda event: (event.start_frame, event.number))
 
     def _check_pixels(
-        self, separation: Separation, sightings: Sequence[Sighting], runs: np.ndarray
+        self, separation: Separation, detections: Sequence[Detection], runs: np.ndarray
     ) -> None:
         """An object that stays in place but keeps changing is not at rest."""
         pixels = self._format.display(separation.frame.pixels(self._factor))
@@ -108,22 +108,22 @@ class EventLog:
         self._stillness.follow_noise(separation, self._clock)
         moment = Moment(separation.frame.number, separation.frame.time)
         is_busy = self._stillness.update(pixels, runs, moment, self._clock) > BUSY_SHARE
-        for sighting in sightings:
-            if (track := sighting.track) and is_busy[sighting.label]:
+        for detection in detections:
+            if (track := detection.track) and is_busy[detection.label]:
                 # What changes on a passive object is the light, or whoever passes in front.
                 is_passive = track.is_resting and (
-                    track.is_touching or self._stationary.holds(sighting)
+                    track.is_touching or self._stationary.holds(detection)
                 )
                 if not is_passive:
                     track.still_since = self._clock
 
-    def _note_motion(self, frame: Frame, sightings: Sequence[Sighting], area: int) -> None:
-        moving = [one for one in sightings if not (one.track and one.track.is_resting)]
-        if len(moving) < len(sightings):  # specks beside a resting object are its own
+    def _note_motion(self, frame: Frame, detections: Sequence[Detection], area: int) -> None:
+        moving = [one for one in detections if not (one.track and one.track.is_resting)]
+        if len(moving) < len(detections):  # fragments beside a resting object are its own
             area = sum(one.area for one in moving)
         if not self._has_stirred:
-            self._has_stirred = not sightings or any(
-                one.track and one.track.still_since > 0 for one in sightings
+            self._has_stirred = not detections or any(
+                one.track and one.track.still_since > 0 for one in detections
             )
             if not (self._has_stirred or moving):  # they were at rest from the first frame
                 self._motion, self._has_stirred = None, True
@@ -136,17 +136,17 @@ class EventLog:
             event.peak_frame, event.peak_area, self._peak = frame.number, area, frame
             if moving:
                 event.box, event.track = moving[0].box, moving[0].number
-            elif self._last:  # specks, of which none is large enough to be an object
+            elif self._last:  # fragments, of which none is large enough to be an object
                 event.box, event.track = Box(*cv2.boundingRect(self._last[0].mask)), None
 
     def _note_stationary(self, is_last: bool = False) -> None:
         if self._last is None or self._stillness is None:
             return
-        separation, sightings, runs = self._last
+        separation, detections, runs = self._last
         self._record(self._stationary.look(separation, self._clock, is_last))
         if runs is not None:
             self._record(
-                self._stationary.examine(separation, sightings, runs, self._stillness, is_last)
+                self._stationary.examine(separation, detections, runs, self._stillness, is_last)
             )
 
     def _record(self, events: Iterable[Event]) -> None:

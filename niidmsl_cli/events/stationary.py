@@ -14,7 +14,7 @@ import numpy as np
 
 from niidmsl_cli.events.regions import Box
 from niidmsl_cli.events.stillness import Stillness
-from niidmsl_cli.events.tracking import Sighting, Track
+from niidmsl_cli.events.tracking import Detection, Track
 from niidmsl_cli.events.types import Event, Kind, Moment
 from niidmsl_cli.media import Format, Picture
 from niidmsl_cli.media.resample import shrink
@@ -42,7 +42,7 @@ OVERVIEW_STEP, SAME_VIEW_SHARE, SAME_VIEW_LEVELS = 8, 0.5, 4.0
 class _Place:
     """A still region, with how the frame and the background looked there."""
 
-    sighting: Sighting
+    detection: Detection
     window: tuple[slice, slice]  # at the working size
     inside: np.ndarray
     appearance: np.ndarray
@@ -93,25 +93,25 @@ class StationaryObjects:
             self._ghost_tested.pop(track, None)
             self._left_tested.pop(track, None)
 
-    def holds(self, sighting: Sighting) -> bool:
+    def holds(self, detection: Detection) -> bool:
         """Whether this is an object, or a ghost, that is known already."""
-        return any(_is_same_place(place.sighting.box, sighting.box) for place in self._watched)
+        return any(_is_same_place(place.detection.box, detection.box) for place in self._watched)
 
     def examine(
         self,
         separation: Separation,
-        sightings: Sequence[Sighting],
+        detections: Sequence[Detection],
         runs: np.ndarray,
         stillness: Stillness,
         is_last: bool = False,
     ) -> Iterator[Event]:
         """Test the objects that have been still for long enough, once in each stop."""
-        for sighting in sightings:
-            track = sighting.track
+        for detection in detections:
+            track = detection.track
             if track is None or track.is_touching:
                 continue
             still = track.seen_at - track.still_since
-            if still < GHOST_SECONDS or sighting.area < LEAST_CELLS * self._factor**2:
+            if still < GHOST_SECONDS or detection.area < LEAST_CELLS * self._factor**2:
                 continue
             has_travelled = math.dist(track.origin, track.anchor) > TRAVEL * track.size
             has_stayed = still >= (
@@ -121,9 +121,9 @@ class StationaryObjects:
             if tested.get(track) == track.still_since:
                 continue
             tested[track] = track.still_since
-            if self.holds(sighting):
+            if self.holds(detection):
                 continue
-            place = self._place(separation, sighting, runs, track.seen_at)
+            place = self._place(separation, detection, runs, track.seen_at)
             ratio, arrival = place.outline_ratio(), stillness.arrival(place.window, place.inside)
             kind: Kind
             if ratio > GHOST_RATIO:
@@ -133,7 +133,7 @@ class StationaryObjects:
                 kind, picture = "left", separation.frame.picture()
             else:
                 continue
-            place.thumbnail = self._thumbnail(picture, sighting.box)
+            place.thumbnail = self._thumbnail(picture, detection.box)
             self._watched = [*self._watched[1 - MOST_WATCHED :], place]
             if arrival:
                 yield _event(kind, place, arrival, separation)
@@ -164,10 +164,10 @@ class StationaryObjects:
                 self._watched.remove(place)
 
     def _place(
-        self, separation: Separation, sighting: Sighting, runs: np.ndarray, now: float
+        self, separation: Separation, detection: Detection, runs: np.ndarray, now: float
     ) -> _Place:
         factor, frame = self._factor, separation.frame
-        x, y, width, height = sighting.box
+        x, y, width, height = detection.box
         top, left = max(0, y // factor - MARGIN), max(0, x // factor - MARGIN)
         window = np.s_[
             top : (y + height) // factor + MARGIN + 1, left : (x + width) // factor + MARGIN + 1
@@ -176,12 +176,12 @@ class StationaryObjects:
         appearance = pixels[window].astype(np.float32)
         ground = appearance - separation.difference().transpose(1, 2, 0)[window]
         inside = np.zeros(appearance.shape[:2], bool)
-        for row, start, stop, _ in runs[runs[:, LABEL] == sighting.label].tolist():
+        for row, start, stop, _ in runs[runs[:, LABEL] == detection.label].tolist():
             inside[
                 row // factor - top, start // factor - left : (stop - 1) // factor - left + 1
             ] = 1
         moment = Moment(frame.number, frame.time)
-        return _Place(sighting, window, inside, appearance, ground, moment, _overview(pixels), now)
+        return _Place(detection, window, inside, appearance, ground, moment, _overview(pixels), now)
 
 
 def _overview(pixels: np.ndarray) -> np.ndarray:
@@ -203,16 +203,16 @@ def _is_same_place(known: Box, box: Box) -> bool:
 
 
 def _event(kind: Kind, place: _Place, start: Moment, separation: Separation) -> Event:
-    frame, sighting = separation.frame, place.sighting
+    frame, detection = separation.frame, place.detection
     return Event(
         0,
         *start,
         end_frame=frame.number,
         end_time=frame.time,
         peak_frame=frame.number if kind == "left" else start.frame,
-        peak_area=sighting.area,
+        peak_area=detection.area,
         kind=kind,
-        box=sighting.box,
-        track=sighting.number,
+        box=detection.box,
+        track=detection.number,
         thumbnail=place.thumbnail,
     )

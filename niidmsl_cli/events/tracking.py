@@ -71,7 +71,7 @@ class Track:
     origin: tuple[float, float]  # where it appeared, or parted from something larger
     vx: float = 0.0
     vy: float = 0.0
-    sightings: int = 1
+    hits: int = 1
     time_alone: float = 0.0
     time_touching: float = 0.0
     is_touching: bool = False
@@ -96,11 +96,11 @@ class Track:
     def follow(self, x: float, y: float, now: float) -> None:
         """Move from the predicted position to the measured one."""
         elapsed = now - self.seen_at
-        gain = max(1 - math.exp(-elapsed / VELOCITY_SECONDS), 1 / self.sightings) / elapsed
+        gain = max(1 - math.exp(-elapsed / VELOCITY_SECONDS), 1 / self.hits) / elapsed
         self.vx += gain * (x - self.x)
         self.vy += gain * (y - self.y)
         self.x, self.y, self.seen_at, self.is_engulfed = x, y, now, False
-        self.sightings += 1
+        self.hits += 1
         if not self.is_at_anchor(x, y):
             self.anchor, self.still_since = (x, y), now
         elif self.is_resting:
@@ -110,7 +110,7 @@ class Track:
         return math.dist((x, y), self.anchor) <= max(STILL_SHARE * self.size, STILL_PIXELS)
 
 
-class Sighting(NamedTuple):
+class Detection(NamedTuple):
     """One object in one frame. `label` marks its runs."""
 
     track: Track | None  # None beyond MOST_TRACKS
@@ -158,7 +158,7 @@ class ObjectTracker:
         self._hidden_since.clear()
         return ended
 
-    def update(self, runs: np.ndarray) -> tuple[list[Sighting], np.ndarray]:
+    def update(self, runs: np.ndarray) -> tuple[list[Detection], np.ndarray]:
         """The objects in a mask that is not empty, and its runs labelled by object."""
         runs, regions = find_regions(runs)
         owners = self._match(runs, regions) if self.tracks else {}
@@ -180,7 +180,7 @@ class ObjectTracker:
             runs = np.concatenate([runs[is_whole], *pieces])
         found += [(None, label) for label in labels]
         measures = measure(runs, spare)
-        sightings = []
+        detections = []
         for track, label in found:
             row = measures[label].tolist()
             if track is None:
@@ -192,9 +192,11 @@ class ObjectTracker:
             else:
                 self._hidden_since.pop(track, None)
             if row[AREA]:
-                sightings.append(Sighting(track, label, box_of(row), int(row[AREA]), *row[CX:][:2]))
-        sightings.sort(key=lambda sighting: -sighting.area)
-        return sightings, runs
+                detections.append(
+                    Detection(track, label, box_of(row), int(row[AREA]), *row[CX:][:2])
+                )
+        detections.sort(key=lambda detection: -detection.area)
+        return detections, runs
 
     def _is_over(self, track: Track) -> bool:
         unseen = self._now - self._interval - self._hidden_since.get(track, track.seen_at)
@@ -266,7 +268,7 @@ class ObjectTracker:
         leap = min(LEAP * track.size, self._longest_leap)
         if not track.is_resting:
             reach += (math.hypot(track.vx, track.vy) + track.size) * unseen
-        if track.sightings == 1:  # its speed is not known yet
+        if track.hits == 1:  # its speed is not known yet
             reach += leap
         may_have_leapt = (was_seen or unseen <= LEAP_SECONDS) and not track.is_engulfed
         leap = leap if may_have_leapt else STILL_PIXELS
@@ -317,7 +319,7 @@ class ObjectTracker:
 
     def _follow_alone(self, track: Track, row: list[float]) -> None:
         area, x, y, *spread = row[AREA:]
-        if not 1 / CARRIER_RATIO < area / track.area < CARRIER_RATIO and track.sightings > 1:
+        if not 1 / CARRIER_RATIO < area / track.area < CARRIER_RATIO and track.hits > 1:
             # Something has joined or left it, so the jump of its centre is not a velocity.
             slack = abs(math.sqrt(area) - track.size)
             jump = math.dist((x, y), (track.x, track.y))

@@ -37,8 +37,8 @@ def write_features(view: Evidence, tiles: np.ndarray, out: np.ndarray, odds: np.
     """
     noise, planes = view.noise, (view.frame, view.background)
     variances = noise.variances
-    peaks, slopes = np.sqrt(variances[-1] / variances), (1 / variances - 1 / variances[-1]) / 2
-    _odds(*planes, noise.weights, peaks, slopes, tiles, out, odds)
+    peaks, decay_rates = np.sqrt(variances[-1] / variances), (1 / variances - 1 / variances[-1]) / 2
+    _odds(*planes, noise.weights, peaks, decay_rates, tiles, out, odds)
     _differences(*planes, view.previous, noise.deviation, tiles, out)
 
 
@@ -48,7 +48,7 @@ def _odds(
     background: Floats3,
     weights: Floats4,
     peaks: Floats1,
-    slopes: Floats1,
+    decay_rates: Floats1,
     tiles: Ints2,
     out: Shorts3,
     odds: Shorts2,
@@ -68,12 +68,12 @@ def _odds(
                 b = load(frame, at + 2 * size) - load(background, at + 2 * size)
                 red = green = blue = fill(0)
                 for k in range(count):
-                    peak, slope = peaks[k], slopes[k]
-                    red += decay(r * r * slope, 5) * doubled(load(weights, place)) * peak
+                    peak, rate = peaks[k], decay_rates[k]
+                    red += decay(r * r * rate, 5) * doubled(load(weights, place)) * peak
                     place += count * places
-                    green += decay(g * g * slope, 5) * doubled(load(weights, place)) * peak
+                    green += decay(g * g * rate, 5) * doubled(load(weights, place)) * peak
                     place += count * places
-                    blue += decay(b * b * slope, 5) * doubled(load(weights, place)) * peak
+                    blue += decay(b * b * rate, 5) * doubled(load(weights, place)) * peak
                     place += places - 2 * count * places
                 red, green = 1 - sqrt(sqrt(sqrt(red))), 1 - sqrt(sqrt(sqrt(green)))
                 blue = 1 - sqrt(sqrt(sqrt(blue)))
@@ -97,7 +97,7 @@ def _squashed(value: Any, half: Any) -> Any:
 
 @subroutine
 def _change(new: Any, old: Any) -> Any:
-    """Nearly half the log ratio, steadied in the dark."""
+    """Nearly half the log ratio, damped in the dark."""
     return (new - old) / (new + old + 6)
 
 

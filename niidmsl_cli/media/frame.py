@@ -130,9 +130,9 @@ class Planar(Raster):
         u, v = self._chroma(2)
         if not self.is_deep:
             return Picture(self.y, u, v)
-        low, high = format.levels
+        low = format.levels[0]
         luma_gain = self._to_rgb(format)[0, 0]
-        gain = luma_gain * 255 / (high - low) / format.to_rgb[0, 0]
+        gain = luma_gain * format.display_gain / format.to_rgb[0, 0]
         black = (format.black << (self.bits - 8)) + low / luma_gain
         neutral = NO_COLOUR << (self.bits - 8)
         u, v = (rescale(plane, gain, NO_COLOUR - gain * neutral, cv2.CV_8U) for plane in (u, v))

@@ -1,8 +1,8 @@
 """A PNG encoder for masks.
 
-A mask is a few long runs of 0 and 255. Writing those runs straight into a deflate stream
-(RFC 1951) with one fixed code is many times as fast as letting zlib search for them, and the
-file is still an ordinary 8-bit grey PNG, which every tool reads as 0 and 255.
+A mask is a few long runs of 0 and 255, which go straight into a deflate stream (RFC 1951) with one
+fixed code. The file is an ordinary 8-bit grey PNG. With OpenCV's encoder at its fastest settings, a
+default run on a quiet 1080p recording takes 17% longer.
 """
 
 import struct

@@ -1,8 +1,8 @@
 """A Matroska video of PNG frames, for masks and probabilities.
 
-PyAV will not put PNG frames into Matroska, although FFmpeg reads and writes that pairing, and the
-lossless codecs it does allow cost more than all the rest of a frame's work. So the few elements
-that such a file needs (RFC 9559) are written here.
+PyAV refuses PNG frames in Matroska, although FFmpeg reads and writes that pairing, so the few
+elements that such a file needs (RFC 9559) are written here. The lossless codecs that it allows
+take 4.6 ms (x264) and 7.9 ms (FFV1) for a 1080p mask, and all the rest of a default run about 8.
 """
 
 import struct

@@ -26,7 +26,7 @@ DROPOUT_PERIODS = 1.75
 # In seconds. Video files store their rate as a ratio of small integers.
 LONGEST_PERIOD = 1_000_000
 # Each of a decoder's threads holds frames, and FFmpeg gains little from more than these.
-MOST_DECODER_THREADS = 8
+MOST_DECODER_THREADS = 6
 
 
 @dataclass

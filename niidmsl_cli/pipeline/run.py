@@ -27,6 +27,7 @@ from niidmsl_cli.pipeline.matching import match_model
 from niidmsl_cli.pipeline.sample import past_only_model, read_samples
 from niidmsl_cli.pipeline.staging import OutputFolder
 from niidmsl_cli.progress import Progress, silent
+from niidmsl_cli.resources import release_free_memory
 from niidmsl_cli.scene.types import CameraModel, Model
 from niidmsl_cli.settings import Settings
 
@@ -44,10 +45,10 @@ def run_job(
 
     `watch` is shown each camera's run before it starts, and may add sinks to it.
     """
-    diary = _Diary()
+    job_log = _JobLog()
     settings = job.settings
     with ExitStack() as resources:
-        with diary.timed("open"):
+        with job_log.timed("open"):
             saved = scene.load_model(job.model) if job.model else None
             settings = replace(settings, scale=settings.scale or (saved.scale if saved else 1))
             settings = replace(settings, aligned=settings.aligned and len(job.inputs) > 1)
@@ -61,11 +62,12 @@ def run_job(
             )
             names = [camera.name for camera in cameras]
             resources.enter_context(folder).expect(file_patterns(settings.write, names))
-        diary.warn([warning for camera in cameras for warning in camera.warnings])
+        job_log.warn([warning for camera in cameras for warning in camera.warnings])
         is_live = any(camera.is_live for camera in cameras)
         reads_ahead = not (saved or is_live or settings.online)
         if reads_ahead:
-            models = _learn(cameras, settings, progress, diary)
+            models = list(_learn(cameras, settings, progress, job_log))
+            release_free_memory()
         else:
             models = match_model(saved, cameras) if saved else list(map(past_only_model, cameras))
 
@@ -73,37 +75,45 @@ def run_job(
         if is_live:
             stop = resources.enter_context(interrupts_held())
             folder.write_in_place()
-        with diary.timed("stream"):
-            from niidmsl_cli.pipeline.streaming import CameraRun, stream_cameras
+        with job_log.timed("stream"):
+            from niidmsl_cli.pipeline.streaming import CameraRun, log_stages, stream_cameras
 
-            pairs = zip(cameras, models, strict=True)
-            runs = [CameraRun(camera, model, folder.path, reads_ahead) for camera, model in pairs]
+            runs = [
+                CameraRun(camera, models.pop(0), folder.path, reads_ahead) for camera in cameras
+            ]
+            del saved
             for run in runs:
                 watch(run)
             if is_live and "events" in settings.write:
                 _write_events_as_they_end(folder.path, runs, resources)
-            stream_cameras(runs, settings.threads, progress, stop)
-        diary.warn([warning for run in runs for warning in run.warnings])
+            stages = stream_cameras(runs, settings.threads, progress, stop)
+        log_stages(stages, job_log.processor_seconds)
+        job_log.warn([warning for run in runs for warning in run.warnings])
 
         interrupted = stop.is_set()
         partial = any(camera.is_damaged for camera in cameras)
         status = "interrupted" if interrupted else "partial" if partial else "complete"
         levels = [camera.format.levels for camera in cameras]
+        release_free_memory()
         model = Model([run.separator.model() for run in runs], settings.scale or 1, levels)
-        summary = _summarise(job, settings, model, runs, status, diary)
+        summary = _summarise(job, settings, model, runs, status, job_log)
         outputs = set(settings.write) - ({"events"} if is_live else set())
-        _write_job_files(folder.path, outputs, model, summary, diary)
+        _write_job_files(folder.path, outputs, model, summary, job_log)
     return JobResult(folder.out, summary.to_json(), partial, interrupted)
 
 
-class _Diary:
+class _JobLog:
     """A job's timings and warnings. Each warning is logged once, as soon as it is known."""
 
     def __init__(self) -> None:
         self.timings: dict[str, float] = {}
         self.warnings: list[str] = []
         self._logged: set[str] = set()
-        self._started = time.perf_counter()
+        self._started, self._used = time.perf_counter(), time.process_time()
+
+    @property
+    def processor_seconds(self) -> float:
+        return time.process_time() - self._used
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:
@@ -125,15 +135,15 @@ class _Diary:
 
 
 def _learn(
-    cameras: Sequence[Camera], settings: Settings, progress: Progress, diary: _Diary
+    cameras: Sequence[Camera], settings: Settings, progress: Progress, job_log: _JobLog
 ) -> Sequence[CameraModel]:
     def load_code() -> None:
         scene.warm_up(settings)
         importlib.import_module("niidmsl_cli.pipeline.streaming")
 
-    with diary.timed("sample"):
+    with job_log.timed("sample"):
         samples = read_samples(cameras, settings, progress, meanwhile=load_code)
-    with diary.timed("fit"):
+    with job_log.timed("fit"):
         return scene.learn(samples, settings, progress)
 
 
@@ -143,15 +153,15 @@ def _summarise(
     model: Model,
     runs: Sequence["CameraRun"],
     status: str,
-    diary: _Diary,
+    job_log: _JobLog,
 ) -> "JobReport":
     from niidmsl_cli import report
 
     return report.JobReport(
         "apply" if job.model else {"channels": "rgb", "cameras": "bgsub"}[settings.views],
         settings.as_json(),
-        diary.timings,
-        diary.warnings,
+        job_log.timings,
+        job_log.warnings,
         report.ModelReport.of_model(model, [run.camera.format for run in runs]),
         [run.summary() for run in runs],
         {"status": status},
@@ -169,7 +179,7 @@ def _write_events_as_they_end(
 
 
 def _write_job_files(
-    folder: Path, outputs: set[str], model: Model, summary: "JobReport", diary: _Diary
+    folder: Path, outputs: set[str], model: Model, summary: "JobReport", job_log: _JobLog
 ) -> None:
     from niidmsl_cli import report
 
@@ -178,7 +188,7 @@ def _write_job_files(
         "model": lambda path: scene.save_model(path, model),
         "report": lambda path: report.write_report_html(path, summary),
     }
-    with diary.timed("report"):
+    with job_log.timed("report"):
         for output, write in writers.items():
             if output in outputs:
                 write(folder / JOB_FILES[output])

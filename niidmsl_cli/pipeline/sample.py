@@ -30,6 +30,8 @@ MOST_PICTURES, MOST_PICTURE_BYTES = 24, 200e6
 # With this many keyframes evenly spread, the sample has one frame near each. Those are the first
 # so many after a keyframe in turn, since keyframes have a noise of their own and flicker a phase.
 LEAST_KEYFRAMES, PHASES = 48, 4
+# A source is read in at most this many stretches at once, since each has a decoder of its own.
+MOST_STRETCHES = 3
 # The frames as read, and one copy of them in float32.
 BYTES_PER_VALUE = 6
 
@@ -242,6 +244,7 @@ class _Reader:
 def _read_all(
     readers: Sequence[_Reader], threads: int, progress: Progress, meanwhile: Callable[[], None]
 ) -> None:
+    threads = min(threads, MOST_STRETCHES * len(readers))
     stretches = threads // math.gcd(threads, len(readers))  # equal work for every thread
     total = sum(len(reader.columns) for reader in readers)
     stop = threading.Event()

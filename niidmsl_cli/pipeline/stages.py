@@ -10,17 +10,23 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from niidmsl_cli.pipeline.interrupts import interrupts_held
 
 # Enough to even out the stages' pace; more would only hold more frames in memory.
 QUEUE_LENGTH = 2
 # The most batches that a stage without an order works on at once.
-MOST_AT_ONCE = 6
+MOST_AT_ONCE = 4
 SECONDS_BETWEEN_TICKS = 0.1
 
 Batch = Sequence[Any]
+
+
+class StageTime(NamedTuple):
+    name: str
+    is_ordered: bool
+    seconds: float  # of processor time
 
 
 @dataclass
@@ -36,8 +42,8 @@ class Stage:
     """The first stage of a chain: it takes its batches from an iterator."""
 
     def __init__(self, name: str, batches: Iterator[Batch], is_ordered: bool = True) -> None:
-        self.name, self.is_ordered = name, is_ordered
-        self.seconds = 0.0  # of processor time
+        self._name, self.is_ordered = name, is_ordered
+        self._seconds = 0.0
         self.is_finished = False
         self._turns = 0
         self._followers: list[_Follower] = []
@@ -59,6 +65,9 @@ class Stage:
     def chain(self) -> list["Stage"]:
         return [self, *(stage for follower in self._followers for stage in follower.chain())]
 
+    def time(self) -> StageTime:
+        return StageTime(self._name, self.is_ordered, self._seconds)
+
     def can_run(self) -> bool:
         if self.is_finished or len(self._under_way) >= (1 if self.is_ordered else MOST_AT_ONCE):
             return False
@@ -66,7 +75,7 @@ class Stage:
 
     def urgency(self) -> float:
         """A slow stage sets the pace, and one that is behind would end up running alone."""
-        return self.seconds / self._turns**2 if self._turns else math.inf
+        return self._seconds / self._turns**2 if self._turns else math.inf
 
     def begin(self) -> _Turn:
         self._under_way.append(turn := _Turn())
@@ -79,7 +88,7 @@ class Stage:
     def end(self, turn: _Turn, seconds: float) -> None:
         turn.is_done = True
         self._turns += 1
-        self.seconds += seconds
+        self._seconds += seconds
         while self._under_way and self._under_way[0].is_done:
             oldest = self._under_way.popleft()
             self.is_finished = oldest.is_last

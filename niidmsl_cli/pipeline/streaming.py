@@ -22,14 +22,14 @@ from niidmsl_cli.pipeline.aligned import Instant, instants, sampled
 from niidmsl_cli.pipeline.cameras import Camera
 from niidmsl_cli.pipeline.outputs import Sink, mask_sinks, object_sinks
 from niidmsl_cli.pipeline.sample import foreseen_time
-from niidmsl_cli.pipeline.stages import Stage, run_stages
+from niidmsl_cli.pipeline.stages import Stage, StageTime, run_stages
 from niidmsl_cli.progress import Progress
 from niidmsl_cli.scene.engine.consensus import MEMORY, Consensus
 from niidmsl_cli.scene.engine.fusion import AlignedSeparator
 from niidmsl_cli.scene.types import CameraModel, Separation, Separator
 from niidmsl_cli.scoring import Scorer
 
-BATCH_PIXELS, MOST_BATCH_FRAMES = 8_400_000, 16
+BATCH_PIXELS, MOST_BATCH_FRAMES = 4_200_000, 16
 # Cameras run side by side, because one alone may not keep every thread busy. Memory sets a limit.
 CAMERAS_PER_THREAD, PIXELS_PER_THREAD = 2, 4_200_000
 
@@ -45,7 +45,8 @@ class CameraRun:
         self, camera: Camera, model: CameraModel, folder: Path, has_read_ahead: bool
     ) -> None:
         self.camera = camera
-        self.model = model
+        self._model: CameraModel | None = model
+        self.factor = model.factor
         self.has_read_ahead = has_read_ahead
         self.sinks: dict[str, Sink[Separation]] = {}
         self.object_sinks: dict[str, Sink[Observation]] = {}
@@ -128,9 +129,14 @@ class CameraRun:
 
     def new_separator(self) -> Separator:
         camera = self.camera
+        assert self._model is not None
         return scene.open_separator(
-            self.model, camera.format, camera.settings, camera.roi, self._foreseen
+            self._model, camera.format, camera.settings, camera.roi, self._foreseen
         )
+
+    def release_model(self) -> None:
+        """Separators adapt copies of it, so it only takes up memory once they are all made."""
+        self._model = None
 
     def _batches(self, stop: threading.Event) -> Generator[list[Frame], None, None]:
         size = 1 if self.camera.is_live else _batch_size([self])
@@ -141,7 +147,7 @@ class CameraRun:
     def _shrink(self, frames: Sequence[Frame]) -> Sequence[Frame]:
         """Frames keep their pixels, so this takes that work off the stage that must keep order."""
         for frame in frames:
-            frame.pixels(self.model.factor)
+            frame.pixels(self.factor)
         return frames
 
     def _separate(self, frames: Sequence[Frame]) -> list[Separation]:
@@ -171,7 +177,7 @@ class CameraRun:
 
 def stream_cameras(
     runs: Sequence[CameraRun], threads: int, progress: Progress, stop: threading.Event
-) -> None:
+) -> dict[str, list[StageTime]]:
     """Run every camera to its end. Live ones end early, with their files finished, on `stop`."""
     live = [run.camera for run in runs if run.camera.is_live]
     total = None if live else sum(len(run.camera.selected) for run in runs)
@@ -182,35 +188,52 @@ def stream_cameras(
             camera.footage.close()  # wakes the thread that waits for its next frame
 
     tick()
-    largest = max(run.model.width * run.model.height for run in runs)
+    largest = max(run.camera.format.width * run.camera.format.height for run in runs)
     per_thread = min(PIXELS_PER_THREAD / largest, CAMERAS_PER_THREAD)
     is_one_group = live or runs[0].camera.settings.aligned
     # The thread that takes frames from a live camera, or from a decoder's threads, mostly waits.
     waiting = len(live) or any(run.camera.footage.decoder_threads > 1 for run in runs)
     at_once = len(runs) if is_one_group else max(int(threads * per_thread), 1)
+    chains: dict[str, list[StageTime]] = {}
     for first in range(0, len(runs), at_once):
-        _run_together(
+        chains |= _run_together(
             runs[first : first + at_once],
             threads + waiting,
             tick,
             stop,
         )
+    return chains
 
 
 def _run_together(
     runs: Sequence[CameraRun], threads: int, tick: Callable[[], None], stop: threading.Event
-) -> None:
+) -> dict[str, list[StageTime]]:
     with ExitStack() as resources:
         if runs[0].camera.settings.aligned:
             chains = {"aligned cameras": _aligned_stages(runs, tick, resources)}
         else:
             chains = {run.camera.name: run.stages(stop, resources) for run in runs}
+        for run in runs:
+            run.release_model()
         run_stages([stage for chain in chains.values() for stage in chain], threads, tick)
     for run in runs:
         run.finish()
+    return {name: [stage.time() for stage in chain] for name, chain in chains.items()}
+
+
+def log_stages(chains: dict[str, list[StageTime]], job_seconds: float) -> None:
     for name, chain in chains.items():
         spent = ", ".join(f"{stage.name} {stage.seconds:.2f} s" for stage in chain)
         logger.debug("%s, processor time: %s", name, spent)
+        # The decoder, which comes first, has threads of its own.
+        slowest = max((one for one in chain[1:] if one.is_ordered), key=lambda one: one.seconds)
+        logger.debug(
+            "%s: the largest stage that must run in frame order (%s) took %.0f%% of the job's "
+            "processor time",
+            name,
+            slowest.name,
+            100 * slowest.seconds / max(job_seconds, 1e-9),
+        )
 
 
 def _aligned_stages(

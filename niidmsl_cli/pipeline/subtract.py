@@ -170,7 +170,7 @@ class _Collector:
         self._numbers: list[int] = []
         self._times: list[float] = []
         self._boxes = [np.empty(0, BOX_RECORD)]
-        count, format, factor = len(run.camera.selected), run.camera.format, run.model.factor
+        count, format, factor = len(run.camera.selected), run.camera.format, run.factor
         size, channels = (format.height, format.width), len(format.views) or format.channels
         shapes = dict.fromkeys(("background", "difference"), (channels, *size))
         shapes["components"] = -(-format.height // factor), -(-format.width // factor), channels

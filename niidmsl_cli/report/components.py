@@ -104,8 +104,8 @@ class ComponentMaps:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
         self._format = format
-        self._busiest: Peaks[Separation, Separation] = Peaks(
-            STRETCHES, frames, lambda separation: separation
+        self._busiest: Peaks[Separation, dict[str, np.ndarray]] = Peaks(
+            STRETCHES, frames, self._maps
         )
 
     def add(self, separation: Separation) -> None:
@@ -117,10 +117,16 @@ class ComponentMaps:
         for stretch in sorted(range(len(peaks)), key=lambda stretch: -peaks[stretch][0]):
             if chosen.isdisjoint((stretch - 1, stretch + 1)):
                 chosen.add(stretch)
-        for _, separation in (peaks[stretch] for stretch in chosen):
-            for component, grey in split(separation, self._format):
-                name = f"frame{separation.frame.number:06}_{component.stem}.png"
-                write_image(self._folder / name, labelled(component, grey))
+        for stretch in chosen:
+            for name, picture in peaks[stretch][1].items():
+                write_image(self._folder / name, picture)
+
+    def _maps(self, separation: Separation) -> dict[str, np.ndarray]:
+        """By file name. They take a tenth of the memory that a large frame's separation holds."""
+        return {
+            f"frame{separation.frame.number:06}_{component.stem}.png": labelled(component, grey)
+            for component, grey in split(separation, self._format)
+        }
 
 
 class ComponentVideos:

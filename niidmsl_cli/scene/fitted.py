@@ -6,9 +6,9 @@ import numpy as np
 
 from niidmsl_cli.masks.noise import PlaceNoise, counts_shape
 from niidmsl_cli.media import Format
-from niidmsl_cli.scene.backdrop import Backdrop
 from niidmsl_cli.scene.detail import Detail, shapes
 from niidmsl_cli.scene.planes import compose
+from niidmsl_cli.scene.rendering import Rendering
 from niidmsl_cli.scene.validation import check_arrays, check_camera, check_noise
 from niidmsl_cli.solver import Mixture
 
@@ -37,9 +37,9 @@ class Scene:
         brightness = float(level[:, ::8, ::8].mean())
         return PlaceNoise(views, self.residual_counts, level.shape[1:], earlier, brightness)
 
-    def typical_backdrop(self, format: Format, factor: int) -> Backdrop:
+    def typical_rendering(self, format: Format, factor: int) -> Rendering:
         typical = self.typical_coefficients()
-        return Backdrop(
+        return Rendering(
             compose(self.basis, typical), self.detail, float(typical[0]), factor, format
         )
 
@@ -68,7 +68,7 @@ class SceneLibrary:
         return self.scenes[0].noise if self.scenes else {}
 
     def stills(self, format: Format) -> list[np.ndarray]:
-        return [scene.typical_backdrop(format, self.factor).rgb() for scene in self.scenes]
+        return [scene.typical_rendering(format, self.factor).rgb() for scene in self.scenes]
 
     def check(self) -> None:
         check_camera(self)

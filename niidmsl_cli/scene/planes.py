@@ -1,6 +1,8 @@
 """Frames as float32 planes (3, h, w) on the 0-255 display scale, and backgrounds made of them."""
 
+from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import Any
 
 import cv2
 import numpy as np
@@ -22,6 +24,16 @@ def to_planes(pixels: np.ndarray, format: Format) -> np.ndarray:
     flat.flags.writeable = False  # one compiled kernel, whoever owns the frame
     _spread(flat, float(format.levels[0]), format.display_gain, out.reshape(3, -1))
     return out
+
+
+def stacked(image_of: Callable[[Any], np.ndarray], items: Sequence[Any] | np.ndarray) -> np.ndarray:
+    """The items' images in one array, without holding each of them twice as `np.stack` does."""
+    first = image_of(items[0])
+    result = np.empty((len(items), *first.shape), first.dtype)
+    result[0] = first
+    for index in range(1, len(items)):
+        result[index] = image_of(items[index])
+    return result
 
 
 def resized(planes: np.ndarray, height: int, width: int) -> np.ndarray:

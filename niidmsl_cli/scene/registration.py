@@ -122,6 +122,8 @@ def unseen(motion: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def registered_clip(frames: np.ndarray, motions: Sequence[np.ndarray]) -> np.ndarray:
     """Frames (n, h, w, channels), each border filled from the nearest frame that saw it."""
+    if all(motion is STILL for motion in motions):
+        return frames
     clip = np.stack(list(map(registered, frames, motions)))
     gaps = [unseen(motion, frames.shape[1:3]) for motion in motions]
     forwards = list(pairwise(range(len(clip))))

@@ -150,7 +150,7 @@ class Separator(Protocol):
         """(H, W, 3) uint8: the one clean background."""
 
     def model(self) -> CameraModel:
-        """As it has adapted so far."""
+        """As it has adapted so far. It holds until the next frame is separated."""
 
 
 @dataclass(frozen=True)

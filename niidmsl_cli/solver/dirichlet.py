@@ -7,11 +7,12 @@ shared component or by bin. All entries of a bin have the same responsibilities.
 import math
 
 import numpy as np
+from scipy.special import entr, softmax
 
 from niidmsl_cli.solver.histogram import Histogram
 from niidmsl_cli.solver.kernels import BIN_CENTRES, Doubles
 from niidmsl_cli.solver.mixture import Mixture
-from niidmsl_cli.solver.posteriors import VAGUE, Gamma, Sticks, softmax
+from niidmsl_cli.solver.posteriors import VAGUE, Gamma, Sticks
 from niidmsl_cli.solver.simplify import simplify
 
 # The truncation, K and T. Real residuals keep about half as many.
@@ -62,8 +63,10 @@ class DirichletMixture:
     def _assign(self, squares: Doubles) -> Doubles:
         """q(z), eq. 20."""
         peaks = 0.5 * self._choice @ self._log_precision + self._local.log_weights
-        slopes = 0.5 * self._choice @ self._precision.mean
-        return softmax(peaks[:, :, None] - slopes[:, :, None] * squares[..., None, :], axis=1)
+        half_precisions = 0.5 * self._choice @ self._precision.mean
+        return softmax(
+            peaks[:, :, None] - half_precisions[:, :, None] * squares[..., None, :], axis=1
+        )
 
     def _choose(self) -> Doubles:
         """q(c), eq. 20."""
@@ -132,11 +135,11 @@ class DirichletMixture:
     def bound(self, histogram: Histogram) -> float:
         """The bound's terms for the data and the noise, after an update with this histogram."""
         rho, choice = self._responsibilities, self._choice[self._choice > 0]
-        bound = -np.einsum("vtb,vb->", rho * np.log(rho), histogram.counts)
+        bound = np.einsum("vtb,vb->", entr(rho), histogram.counts)
         bound -= 0.5 * math.log(2 * math.pi) * histogram.counts.sum()
         bound += self._precision.bound(*self._evidence()) + self._local.bound()
         if self._hierarchical:
-            bound += self._top.bound() - (choice * np.log(choice)).sum()
+            bound += self._top.bound() + entr(choice).sum()
         return float(bound)
 
     def table(self) -> Doubles:

@@ -37,9 +37,9 @@ class Factor:
         variances = START_VARIANCE * np.equal(*_triangle(self.rank))
         covariances = np.broadcast_to(variances[:, None], (len(variances), self.size))
         self.posterior: Singles = tiled(np.vstack([means, covariances], dtype="f4"), np.float32)
-        doubt = np.full(self.rank, self.size * START_VARIANCE)
+        uncertainty = np.full(self.rank, self.size * START_VARIANCE)
         log_pivots = np.full(self.rank, -self.size * math.log(START_VARIANCE))
-        self.update_prior(np.array([np.square(means).sum(1), doubt, log_pivots]))
+        self.update_prior(np.array([np.square(means).sum(1), uncertainty, log_pivots]))
 
     def _rows(self, count: int | None = None) -> Singles:
         rows = self.posterior[:, :count].swapaxes(1, 2)
@@ -65,8 +65,8 @@ class Factor:
 
     def update_prior(self, totals: Doubles) -> None:
         """Eq. 32 from the totals of `solve`."""
-        self.signal, self.doubt, self._log_pivots = totals
-        self._evidence = np.full(self.rank, self.size / 2), (self.signal + self.doubt) / 2
+        self.signal, self.uncertainty, self._log_pivots = totals
+        self._evidence = np.full(self.rank, self.size / 2), (self.signal + self.uncertainty) / 2
         self._precision = Gamma(*self._evidence)
         self.prior = self._precision.mean
 
@@ -80,4 +80,4 @@ class Factor:
         a, b = _triangle(self.rank)
         self.posterior = self.posterior.compress(np.concatenate([kept, kept[a] & kept[b]]), 1)
         self.rank = int(kept.sum())
-        self.update_prior(np.array([self.signal, self.doubt, self._log_pivots])[:, kept])
+        self.update_prior(np.array([self.signal, self.uncertainty, self._log_pivots])[:, kept])

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
 
 from niidmsl_cli.solver.kernels import BIN_CENTRES, Doubles, Singles
-from niidmsl_cli.solver.posteriors import softmax
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,41 +1,16 @@
-"""The Gamma and stick-breaking posteriors that the model is built from.
-
-The two special functions are here because importing SciPy's takes longer than a small fit.
-"""
+"""The Gamma and stick-breaking posteriors that the model is built from."""
 
 import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import digamma, gammaln
 
 from niidmsl_cli.solver.kernels import Doubles
 
 # Shape and rate of every Gamma prior (section V-B), for data of about unit size.
 VAGUE = 1e-6
-
-_SHIFTS = np.arange(8.0)
-_log_gamma = np.frompyfunc(math.lgamma, 1, 1)
-
-
-def log_gamma(x: Doubles) -> Doubles:
-    return np.asarray(_log_gamma(x), np.float64)
-
-
-def digamma(x: Doubles) -> Doubles:
-    """By recurrence and the asymptotic series; within 1e-11 for positive x."""
-    far = x + len(_SHIFTS)
-    t = 1 / (far * far)
-    series = t * (1 / 12 - t * (1 / 120 - t * (1 / 252 - t / 240)))
-    return np.log(far) - 0.5 / far - series - (1 / (x[..., None] + _SHIFTS)).sum(-1)
-
-
-def softmax(logits: Doubles, axis: int) -> Doubles:
-    shifted = logits - logits.max(axis, keepdims=True)
-    # Underflow is many times slower than a result that is merely negligible.
-    odds = np.exp(np.maximum(shifted, -300.0, out=shifted), out=shifted)
-    odds /= odds.sum(axis, keepdims=True)
-    return odds
 
 
 class Gamma:
@@ -57,7 +32,7 @@ class Gamma:
         """E[shape ln x - rate x], the terms that involve x, less the divergence from the prior."""
         terms = (shape + VAGUE - self.shape) * self.mean_log
         terms -= (rate + VAGUE - self.rate) * self.mean
-        terms += log_gamma(self.shape) - self.shape * np.log(self.rate)
+        terms += gammaln(self.shape) - self.shape * np.log(self.rate)
         return float((terms + VAGUE * math.log(VAGUE) - math.lgamma(VAGUE)).sum())
 
 
@@ -83,7 +58,7 @@ class Sticks:
 
     def bound(self) -> float:
         """E[ln p] of the counts, the sticks and the concentration, plus the entropy of q."""
-        log_gammas = log_gamma(self._beta)
+        log_gammas = gammaln(self._beta)
         log_beta = log_gammas[0] + log_gammas[1] - log_gammas[2]
         terms = log_beta + (self._later - self._beta[1]) * self._log_left
         concentration = self.concentration.bound(self._used.sum(1), -self._log_left.sum(1))

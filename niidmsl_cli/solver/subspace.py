@@ -110,7 +110,7 @@ class Subspace:
     def prune(self) -> bool:
         """Drop the components that ARD has switched off; say whether there were any."""
         signal = self.coefficients.signal
-        share = signal / (signal + self.coefficients.doubt)
+        share = signal / (signal + self.coefficients.uncertainty)
         kept = (share >= LEAST_SIGNAL) | (np.arange(len(share)) == share.argmax())
         if kept.all():
             return False

@@ -2,13 +2,11 @@
 
 import numpy as np
 import pytest
-from scipy import special
 
 from niidmsl_cli.solver import fit
 from niidmsl_cli.solver.dirichlet import COMPONENTS, DirichletMixture
 from niidmsl_cli.solver.histogram import Histogram
 from niidmsl_cli.solver.kernels import BIN_CENTRES
-from niidmsl_cli.solver.posteriors import digamma
 from niidmsl_cli.solver.subspace import Subspace
 from tests.solver import reference
 from tests.solver.planted import distance, plant, reconstruction
@@ -72,8 +70,3 @@ def test_whole_fit_matches_the_reference(rank, shape):
     assert np.all(np.diff(bounds)[changed[1:] == 0] > -1e-6)
     entries = np.isfinite(np.vstack(views)).sum()
     assert fast.bounds[-1] > bounds[-1] - 0.002 * entries
-
-
-def test_digamma():
-    x = np.geomspace(1e-6, 1e9, 200)
-    assert digamma(x) == pytest.approx(special.digamma(x), rel=1e-10, abs=1e-10)

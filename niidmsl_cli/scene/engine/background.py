@@ -12,7 +12,6 @@ from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.masks.noise import count_residuals, forget_oldest
 from niidmsl_cli.media import Frame
 from niidmsl_cli.scene import ghosts, registration
-from niidmsl_cli.scene.backdrop import Backdrop
 from niidmsl_cli.scene.engine.absorption import Absorption
 from niidmsl_cli.scene.engine.camera import Camera
 from niidmsl_cli.scene.engine.coefficients import Probes
@@ -22,6 +21,7 @@ from niidmsl_cli.scene.engine.refitting import Refit, Refitter
 from niidmsl_cli.scene.fitted import Scene
 from niidmsl_cli.scene.planes import CLIPPED, compose, to_planes
 from niidmsl_cli.scene.recognition import EDGE, FEW, LIGHT_RANGE, MANY
+from niidmsl_cli.scene.rendering import Rendering
 
 # The background is composed again once it is this many grey levels off, on average.
 STALE = 0.3
@@ -55,7 +55,7 @@ class Background:
         """A new scene is only a picture so far. `kept` is where that lies behind an object."""
         self._camera, self._kept = camera, kept
         self._composed: tuple[np.ndarray, np.ndarray] | None = None  # coefficients, background
-        self._backdrop: Backdrop | None = None
+        self._rendering: Rendering | None = None
         self._take(scene)
         shape = self.shape = scene.basis.shape[2:]
         rest = camera.settings.absorb_after or camera.settings.usual_rest(camera.format.rate)
@@ -90,19 +90,20 @@ class Background:
         in_range = self._dimmest / LIGHT_RANGE < seen.gain < self._brightest * LIGHT_RANGE
         return in_range and not is_flash
 
-    def snapshot(self) -> Scene:
-        """The scene as it has adapted."""
-        scene = self.scene
-        counts, detail = scene.residual_counts.copy(), self._detail.planes
-        return replace(scene, basis=scene.basis.copy(), residual_counts=counts, detail=detail)
+    def adapted(self) -> Scene:
+        """The scene as it has adapted. Its arrays change with the next frame."""
+        return replace(self.scene, detail=self._detail.planes)
 
     def typical_image(self) -> np.ndarray:
-        return self.scene.typical_backdrop(self._camera.format, self._camera.factor).image
+        return self.adapted().typical_rendering(self._camera.format, self._camera.factor).image
 
-    def pause(self) -> None:
-        """Another scene is showing, so nothing of the latest frame will hold for the next."""
+    def pause(self, scenes: int) -> None:
+        """Another of so many scenes shows, so nothing of the latest frame holds for the next."""
         self._hidden, self._previous, self._time = np.zeros_like(self._hidden), None, None
         self._gain = None
+        self._refitter.thin(scenes)
+        self._detail.release()
+        self._composed = self._rendering = None
 
     def observe(self, frame: Frame, motion: np.ndarray) -> Observation:
         camera = self._camera
@@ -122,14 +123,13 @@ class Background:
         evidence = Evidence(planes, background, self.noise, self._previous, camera.region)
         return Observation(frame, motion, found, evidence)
 
-    def backdrop(self, seen: Observation) -> Backdrop:
+    def render(self, seen: Observation) -> Rendering:
         """Frames that have the same background share one, and its pictures."""
         planes, camera = seen.evidence.background, self._camera
-        if not self._backdrop or self._backdrop.planes is not planes:
+        if not self._rendering or self._rendering.planes is not planes:
             detail = self._detail.planes
-            self._backdrop = Backdrop(planes, detail, seen.gain, camera.factor, camera.format)
-            self._half_luma = self._detail.half_luma(self._backdrop)
-        return self._backdrop
+            self._rendering = Rendering(planes, detail, seen.gain, camera.factor, camera.format)
+        return self._rendering
 
     def small_object_references(
         self, seen: Observation
@@ -137,8 +137,7 @@ class Background:
         """At half size: the background's luma, and the contrast that such an object needs."""
         if self._camera.factor == 1 or seen.motion is not registration.STILL:
             return None
-        self.backdrop(seen)
-        return self._half_luma, self._detail.limits(self.noise)
+        return self._detail.half_luma(self.render(seen)), self._detail.limits(self.noise)
 
     @property
     def is_due(self) -> bool:
@@ -182,7 +181,7 @@ class Background:
 
     def _take(self, scene: Scene) -> None:
         counts = scene.residual_counts.copy()
-        self.scene = replace(scene, basis=scene.basis.copy(), residual_counts=counts)
+        self.scene = replace(scene, basis=scene.basis.copy(), residual_counts=counts, detail=())
         self.noise = self.scene.place_noise()
         self._sizes = np.sqrt(np.square(scene.basis[:, :, ::3, ::3]).mean(axis=(1, 2, 3)))
         by_gain = scene.coefficients[scene.coefficients[:, 0].argsort()]

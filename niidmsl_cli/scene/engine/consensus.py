@@ -49,7 +49,7 @@ class Consensus:
         objects = labels.astype(np.intp)
         areas = np.array([np.bincount(objects[mask], minlength=count) for mask in masks])
         finds = areas > WITNESS_SHARE * areas.max(axis=0)
-        is_alone, is_doubted = finds.sum(axis=0) == 1, np.zeros(count, bool)
+        is_alone, is_rejected = finds.sum(axis=0) == 1, np.zeros(count, bool)
         for key, probability, mask, area, found in zip(
             views, own, masks, areas, finds, strict=True
         ):
@@ -58,12 +58,12 @@ class Consensus:
                     objects[mask], _LOG_ODDS.take(probability[mask].astype(int)), count
                 )
                 chances = self._judge(key, area[found], odds[found], is_alone[found])
-                is_doubted[found] |= chances < 0.5
+                is_rejected[found] |= chances < 0.5
         # Pooling wears away the parts that only one view shows, so the surest has an equal say.
         is_shared = (finds.sum(axis=0) > 1)[objects]
         np.copyto(result, cv2.addWeighted(result, 0.5, surest, 0.5, 0), where=is_shared)
         np.copyto(result, surest, where=is_alone[objects])
-        return np.minimum(result, 127, out=result, where=is_doubted[objects])
+        return np.minimum(result, 127, out=result, where=is_rejected[objects])
 
     def _judge(
         self, view: int, areas: np.ndarray, log_odds: np.ndarray, is_alone: np.ndarray

@@ -10,8 +10,8 @@ from niidmsl_cli.masks.small_objects import contrast_limits
 from niidmsl_cli.media import Frame
 from niidmsl_cli.media.resample import shrink
 from niidmsl_cli.scene import detail
-from niidmsl_cli.scene.backdrop import Backdrop
 from niidmsl_cli.scene.engine.camera import Camera
+from niidmsl_cli.scene.rendering import Rendering
 
 # The texture is a running mean of about this many pictures, and is known after this many.
 PICTURES, LEAST_PICTURES = 10, 3
@@ -22,23 +22,26 @@ class FineDetail:
         self, planes: detail.Detail, camera: Camera, shape: tuple[int, ...], is_new: bool
     ) -> None:
         self._camera = camera
-        self._sightings = np.full(shape, 0 if is_new else PICTURES, np.float32)
+        self._counts = np.full(shape, 0 if is_new else PICTURES, np.float32)
         self._limits: Deferred[np.ndarray] | None = None
+        self._half_luma: tuple[Rendering, Deferred[np.ndarray]] | None = None
         self._take(planes)
 
-    def half_luma(self, backdrop: Backdrop) -> Deferred[np.ndarray]:
+    def half_luma(self, rendering: Rendering) -> Deferred[np.ndarray]:
         """The background's luma at half size."""
-        return Deferred(backdrop.half_luma, self._halved)
+        if not self._half_luma or self._half_luma[0] is not rendering:
+            self._half_luma = rendering, Deferred(rendering.half_luma, self._halved)
+        return self._half_luma[1]
 
     def limits(self, noise: PlaceNoise) -> Deferred[np.ndarray]:
         """uint8 at half size: the contrast that a small object needs."""
         if self._limits is None:
-            is_unknown = self._sightings < LEAST_PICTURES
+            is_unknown = self._counts < LEAST_PICTURES
             self._limits = Deferred(_limits, self._sharpness, noise, is_unknown, self._camera)
         return self._limits
 
     def forget(self, places: np.ndarray) -> None:
-        self._sightings[places], self._limits = 0, None
+        self._counts[places], self._limits = 0, None
 
     def rescale(self, factor: float) -> None:
         self._take(tuple(cv2.multiply(plane, (factor,)) for plane in self.planes))
@@ -51,9 +54,9 @@ class FineDetail:
         if factor == 1:
             return
         shown = dilated(mask, 2) == 0
-        if is_due or (shown & (self._sightings < LEAST_PICTURES)).any():
-            self._sightings = np.minimum(self._sightings + shown, PICTURES)
-            rates = shown / np.maximum(self._sightings, 1)
+        if is_due or (shown & (self._counts < LEAST_PICTURES)).any():
+            self._counts = np.minimum(self._counts + shown, PICTURES)
+            rates = shown / np.maximum(self._counts, 1)
             picture = detail.registered(frame.picture(), motion, factor)
             self._take(detail.blended(self.planes, picture, rates, gain, factor))
 
@@ -65,7 +68,7 @@ class FineDetail:
         self.planes = planes
         self._halved = Deferred(lambda: shrink(planes[0], 2))
         self._sharpness = Deferred(detail.sharpness, planes, self._camera.factor)
-        self._limits = None
+        self._limits = self._half_luma = None
 
 
 def _limits(

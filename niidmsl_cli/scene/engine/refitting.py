@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from niidmsl_cli.media.spread import spread
+from niidmsl_cli.resources import release_free_memory
 from niidmsl_cli.scene import registration
 from niidmsl_cli.scene.engine.camera import Camera
 from niidmsl_cli.scene.fitted import Scene
@@ -15,6 +17,8 @@ from niidmsl_cli.scene.types import CameraSample
 # The reservoir is thinned to half when it holds this many frames. They come to lie up to this
 # many frames apart, and from then on the older half goes instead.
 CAPACITY, LONGEST_STRIDE = 64, 64
+# The scenes that are not showing keep about this many frames between them.
+PAUSED_CAPACITY = 2 * CAPACITY
 # Up to this age in frames, a scene that started from nothing is initialised anew at each refit.
 YOUTH = 256
 # Its first fit is at this age, and the next whenever its age has doubled.
@@ -22,7 +26,7 @@ FIRST_FIT = 8
 
 
 @dataclass(frozen=True)
-class Sighting:
+class KeptFrame:
     age: int
     pixels: np.ndarray
     motion: np.ndarray
@@ -42,7 +46,7 @@ class Refitter:
 
     def __init__(self, camera: Camera, is_new: bool) -> None:
         self._camera, self._is_new = camera, is_new
-        self._reservoir: list[Sighting] = []
+        self._reservoir: list[KeptFrame] = []
         self._age, self._stride = 0, 1 if is_new else YOUTH // CAPACITY
         self._next_fit = FIRST_FIT if is_new else YOUTH
         self._pending: tuple[int, Future[Refit]] | None = None
@@ -52,12 +56,17 @@ class Refitter:
         return self._age % self._stride == 0
 
     def keep(self, pixels: np.ndarray, motion: np.ndarray, hidden: np.ndarray, gain: float) -> None:
-        self._reservoir.append(Sighting(self._age, pixels, motion, hidden.copy(), gain))
+        self._reservoir.append(KeptFrame(self._age, pixels, motion, hidden.copy(), gain))
 
     def forget(self, replaced: np.ndarray) -> None:
         """The background has changed at these places, so the past frames no longer show it."""
-        for sighting in self._reservoir:
-            sighting.hidden[replaced] = 255
+        for kept in self._reservoir:
+            kept.hidden[replaced] = 255
+
+    def thin(self, scenes: int) -> None:
+        """While another of so many scenes shows, keep only a share of the memory for them all."""
+        kept = spread(len(self._reservoir), PAUSED_CAPACITY // scenes)
+        self._reservoir = [self._reservoir[index] for index in kept]
 
     def advance(self, level: np.ndarray, views: tuple[str, ...]) -> Refit | None:
         """Call once for each frame. `level` is the background at unit gain."""
@@ -65,6 +74,7 @@ class Refitter:
         refit = None
         if self._pending and self._age >= self._pending[0]:
             refit, self._pending = self._pending[1].result(), None
+            release_free_memory()
         if self._age >= self._next_fit:
             self._begin(level, views)
             self._next_fit += min(self._age, CAPACITY // 2 * LONGEST_STRIDE)

@@ -11,9 +11,9 @@ from niidmsl_cli.masks.noise import PlaceNoise
 from niidmsl_cli.media import Frame, Picture
 from niidmsl_cli.media.runs import find_runs, painted
 from niidmsl_cli.scene import detail, registration
-from niidmsl_cli.scene.backdrop import Backdrop
 from niidmsl_cli.scene.engine.camera import Camera
 from niidmsl_cli.scene.planes import WHITE, largest_channel, to_planes
+from niidmsl_cli.scene.rendering import Rendering
 from niidmsl_cli.solver import Mixture
 
 
@@ -39,7 +39,7 @@ class FrameResult:
     noise: dict[str, Mixture]
     _places: PlaceNoise
     _masks: Deferred[Masks]
-    _backdrop: Backdrop
+    _rendering: Rendering
     _motion: np.ndarray
 
     @property
@@ -65,34 +65,36 @@ class FrameResult:
         return self._places.weights
 
     def probability(self) -> np.ndarray:
-        factor, (height, width) = self._backdrop.factor, self.mask.shape
+        factor, (height, width) = self._rendering.factor, self.mask.shape
         coarse = registration.unregistered(self._masks().probability, self._motion)
         return agreeing(cv2.resize(coarse, None, fx=factor, fy=factor)[:height, :width], self.mask)
 
     def difference(self) -> np.ndarray:
-        backdrop = self._backdrop
-        seen = to_planes(self.frame.pixels(backdrop.factor), backdrop.format)
+        rendering = self._rendering
+        seen = to_planes(self.frame.pixels(rendering.factor), rendering.format)
         for plane, known in zip(seen, cv2.split(self.coarse_background()), strict=True):
             plane -= known
-        return seen[: backdrop.format.channels]
+        return seen[: rendering.format.channels]
 
     def coarse_background(self) -> np.ndarray:
-        return registration.unregistered(self._backdrop.image, self._motion)
+        return registration.unregistered(self._rendering.image, self._motion)
 
     def background(self) -> Picture:
-        backdrop = self._backdrop
+        rendering = self._rendering
         if self._motion is registration.STILL:
-            return backdrop.picture
-        if backdrop.factor == 1:
-            return backdrop.format.picture(self.coarse_background())
-        return detail.unregistered(backdrop.picture, self._motion, backdrop.factor)
+            return rendering.picture
+        if rendering.factor == 1:
+            return rendering.format.picture(self.coarse_background())
+        return detail.unregistered(rendering.picture, self._motion, rendering.factor)
 
     def background_image(self) -> np.ndarray:
-        return registration.unregistered(self._backdrop.rgb(), self._motion, self._backdrop.factor)
+        return registration.unregistered(
+            self._rendering.rgb(), self._motion, self._rendering.factor
+        )
 
     def background_values(self) -> np.ndarray:
-        format, factor = self._backdrop.format, self._backdrop.factor
-        planes = self._backdrop.enlarged()
+        format, factor = self._rendering.format, self._rendering.factor
+        planes = self._rendering.enlarged()
         shown = np.stack([registration.unregistered(one, self._motion, factor) for one in planes])
         values = format.values(shown)
         # The model stops at white, so only the frame can tell how bright a hot pixel is.
@@ -101,8 +103,8 @@ class FrameResult:
         return np.maximum(values, seen, out=values, where=is_beyond)
 
     def residual(self) -> np.ndarray:
-        format = self._backdrop.format
-        if self._backdrop.factor > 1:
+        format = self._rendering.format
+        if self._rendering.factor > 1:
             return detail.residual(self.frame.picture(), self.background(), format)
         known = self.background_image()[:, :, : format.channels]
         return largest_channel(cv2.absdiff(format.display(self.frame.pixels()), known))

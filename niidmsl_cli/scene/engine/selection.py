@@ -13,7 +13,7 @@ from niidmsl_cli.scene.engine.opening import open_scene
 from niidmsl_cli.scene.engine.stabiliser import Stabiliser
 from niidmsl_cli.scene.engine.timeline import Timeline
 from niidmsl_cli.scene.fitted import Scene
-from niidmsl_cli.scene.learning.grouping import MOST_SCENES
+from niidmsl_cli.scene.learning.grouping import most_scenes
 from niidmsl_cli.scene.recognition import (
     FEW,
     MANY,
@@ -167,12 +167,12 @@ class Selection:
         return self._enter(Stabiliser(new, self._camera), frame).observe(frame)
 
     def _enter(self, stabiliser: Stabiliser, frame: Frame) -> Stabiliser:
-        entered, left = stabiliser.background, self.current
-        if left:
-            left.pause()
+        entered = stabiliser.background
         others = [one for one in self.library if not (one is entered or one.is_provisional)]
         self.timeline.give_up()
-        self.library = [entered, *others][:MOST_SCENES]
+        self.library = [entered, *others][: most_scenes(self._camera.format)]
+        for paused in self.library[1:]:
+            paused.pause(len(self.library))
         self._cards &= set(self.library)
         self._visit = _Visit(stabiliser, frame.number)
         return stabiliser

@@ -1,6 +1,7 @@
 """A frame's way through the engine: its scene, evidence and mask, and what is learnt from it."""
 
 from dataclasses import replace
+from weakref import WeakSet
 
 import numpy as np
 
@@ -10,14 +11,14 @@ from niidmsl_cli.masks.flicker import CLUTTER_FADING
 from niidmsl_cli.media import Format, Frame
 from niidmsl_cli.media.runs import NO_RUNS
 from niidmsl_cli.scene import detail, registration
-from niidmsl_cli.scene.backdrop import Backdrop
 from niidmsl_cli.scene.engine.background import Background, Observation
 from niidmsl_cli.scene.engine.camera import Camera
-from niidmsl_cli.scene.engine.detection import Detection, detect, final_mask
 from niidmsl_cli.scene.engine.result import FrameResult, Masks
+from niidmsl_cli.scene.engine.segmentation import Segmentation, final_mask, segment
 from niidmsl_cli.scene.engine.selection import Selection
 from niidmsl_cli.scene.fitted import SceneLibrary
 from niidmsl_cli.scene.planes import to_planes
+from niidmsl_cli.scene.rendering import Rendering
 from niidmsl_cli.scene.types import Stretch
 from niidmsl_cli.scene.views import view_names
 from niidmsl_cli.settings import Settings
@@ -35,12 +36,12 @@ class SceneSeparator:
         views = tuple(model.noise) or view_names(model.name, model.channels, settings)
         # A refit runs beside the frames, on one thread.
         self._camera = Camera(format, model.factor, replace(settings, threads=1), roi, views)
-        self._model, self._foreseen = model, foreseen
+        self._model, self._foreseen = replace(model, scenes=[]), foreseen
         self._selection = Selection(model.scenes, self._camera)
-        self._foreseen_scenes = set(self._selection.library)
+        self._foreseen_scenes = WeakSet(self._selection.library)  # forgotten scenes must be freed
         size = -(-model.height // model.factor), -(-model.width // model.factor)
         self._mask = self._nothing = ready(np.zeros(size, np.uint8))
-        self._detection: Deferred[Detection] | None = None  # the latest
+        self._segmentation: Deferred[Segmentation] | None = None  # the latest
         self._clutter = 0.0
         self._latest: FrameResult | None = None  # that showed a scene
 
@@ -87,7 +88,7 @@ class SceneSeparator:
             self._selection.drop_cards()
             timeline.add(frame.number, self._number(scene))
             probability = probability or self._nothing
-            self._mask = self._detect(scene, seen, probability)
+            self._mask = self._segment(scene, seen, probability)
             result = self._latest = self._result(scene, seen, scene.number, probability)
         is_foreseen = frame.time <= self._foreseen and scene in self._foreseen_scenes
         scene.learn(seen, self._mask, probability, refits=not is_foreseen)
@@ -100,37 +101,37 @@ class SceneSeparator:
         format = self._camera.format
         if not (library := self._selection.library):
             return np.zeros((*format.shape, 3), np.uint8)
-        commonest = max(library, key=lambda scene: scene.frames).snapshot()
-        return commonest.typical_backdrop(format, self._camera.factor).rgb()
+        commonest = max(library, key=lambda scene: scene.frames).adapted()
+        return commonest.typical_rendering(format, self._camera.factor).rgb()
 
     def model(self) -> SceneLibrary:
         library = sorted(self._selection.library, key=lambda scene: -scene.frames)
-        return replace(self._model, scenes=[scene.snapshot() for scene in library])
+        return replace(self._model, scenes=[scene.adapted() for scene in library])
 
     def _number(self, scene: Background) -> int:
         if scene.number is None:
             scene.number = max((one.scene or 0 for one in self.stretches), default=0) + 1
         return scene.number
 
-    def _detect(
+    def _segment(
         self, scene: Background, seen: Observation, probability: Deferred[np.ndarray]
     ) -> Deferred[np.ndarray]:
-        references, previous = scene.small_object_references(seen), self._detection
-        self._detection = Deferred(detect, seen, probability, references, self._camera.factor)
+        references, previous = scene.small_object_references(seen), self._segmentation
+        self._segmentation = Deferred(segment, seen, probability, references, self._camera.factor)
         self._clutter *= CLUTTER_FADING
-        if scene.is_due:  # its detection is needed now in any case
-            self._clutter = max(self._clutter, self._detection().clutter)
-        return Deferred(final_mask, seen, self._detection, previous, self._clutter, self._camera)
+        if scene.is_due:  # its segmentation is needed now in any case
+            self._clutter = max(self._clutter, self._segmentation().clutter)
+        return Deferred(final_mask, seen, self._segmentation, previous, self._clutter, self._camera)
 
     def _card_result(self, frame: Frame) -> FrameResult:
         """A card is its own background."""
         camera, latest = self._camera, self._selection.library[0]
         format, factor = camera.format, camera.factor
         planes = to_planes(frame.pixels(factor), format)
-        backdrop = Backdrop(planes, detail.blank(format) if factor > 1 else (), 1, factor, format)
+        rendering = Rendering(planes, detail.blank(format) if factor > 1 else (), 1, factor, format)
         masks = ready(Masks(NO_RUNS, self._nothing(), self._nothing(), camera))
         noise = latest.scene.noise, latest.noise
-        return FrameResult(frame, None, *noise, masks, backdrop, registration.STILL)
+        return FrameResult(frame, None, *noise, masks, rendering, registration.STILL)
 
     def _result(
         self,
@@ -139,12 +140,12 @@ class SceneSeparator:
         number: int | None,
         probability: Deferred[np.ndarray],
     ) -> FrameResult:
-        camera, backdrop, mask = self._camera, scene.backdrop(seen), self._mask
+        camera, rendering, mask = self._camera, scene.render(seen), self._mask
 
         def masks() -> Masks:
-            runs = backdrop.full_size_runs(mask(), seen.frame, seen.motion, seen.evidence)
+            runs = rendering.full_size_runs(mask(), seen.frame, seen.motion, seen.evidence)
             coarse = registration.unregistered_mask(mask(), seen.motion)
             return Masks(runs, coarse, probability(), camera)
 
         noise = scene.scene.noise, seen.evidence.noise
-        return FrameResult(seen.frame, number, *noise, Deferred(masks), backdrop, seen.motion)
+        return FrameResult(seen.frame, number, *noise, Deferred(masks), rendering, seen.motion)

@@ -176,15 +176,13 @@ def _with_detail(start: Start, scene: Scene) -> Scene:
         return scene
     position = np.cumsum(sample.present) - 1
     pictures = [(position[c], one) for c, one in sample.pictures.items() if sample.present[c]]
-    sightings = [
-        (one, start.motions[n], brightness[n], start.hidden[n] == 0) for n, one in pictures
-    ]
+    examples = [(one, start.motions[n], brightness[n], start.hidden[n] == 0) for n, one in pictures]
     if sample.empty:
         gain, everywhere = brightness.mean() / start.gains.mean(), np.ones_like(start.hidden[0])
         empty = sample.empty.pictures.values()
-        sightings += [(one, registration.STILL, gain, everywhere) for one in empty]
+        examples += [(one, registration.STILL, gain, everywhere) for one in empty]
     known, total = detail.blank(sample.format), np.full(start.hidden.shape[1:], 1e-6, np.float32)
-    for picture, motion, gain, shown in sightings:
+    for picture, motion, gain, shown in examples:
         weight = shown * np.float32(gain**2)
         total += weight
         picture = detail.registered(picture, motion, sample.factor)

@@ -4,6 +4,7 @@ from itertools import combinations, product
 
 import numpy as np
 
+from niidmsl_cli.media import Format
 from niidmsl_cli.media.spread import spread
 from niidmsl_cli.scene import registration
 from niidmsl_cli.scene.planes import shrunk_roi, to_grey, to_planes
@@ -12,8 +13,13 @@ from niidmsl_cli.scene.types import CameraSample
 
 # A scene with fewer frames in the sample is left to be learnt when it comes.
 LEAST_FRAMES = 4
-# A camera remembers this many scenes.
-MOST_SCENES = 12
+# A camera remembers this many scenes, or fewer if its frames have more than this many pixels. That
+# keeps a 1080p job under 1 GB.
+MOST_SCENES, MOST_LARGE_SCENES, LARGE_PIXELS = 12, 8, 1_000_000
+
+
+def most_scenes(format: Format) -> int:
+    return MOST_LARGE_SCENES if format.width * format.height > LARGE_PIXELS else MOST_SCENES
 
 
 def scene_columns(sample: CameraSample) -> list[np.ndarray]:
@@ -42,7 +48,8 @@ def scene_columns(sample: CameraSample) -> list[np.ndarray]:
     groups = sorted((columns[labels == label] for label in np.unique(labels)), key=len)[::-1]
     groups = [group for group in groups if len(group) >= min(LEAST_FRAMES, len(columns) / 2)]
     filmed = [g for g in groups if not is_card(format.display(sample.pixels[g[len(g) // 2]]))]
-    chosen = [group for group in (filmed or groups)[:MOST_SCENES] if not _roams(sample, group)]
+    commonest = (filmed or groups)[: most_scenes(format)]
+    chosen = [group for group in commonest if not _roams(sample, group)]
     return [np.isin(np.arange(len(sample.present)), group) for group in chosen]
 
 

@@ -1,6 +1,6 @@
 """A first look at one scene's frames: roughly its background, and what hides it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import cv2
@@ -13,7 +13,14 @@ from niidmsl_cli.media.spread import spread
 from niidmsl_cli.scene import registration
 from niidmsl_cli.scene.learning import plate, texture
 from niidmsl_cli.scene.learning.estimation import Start, choose_probes, find_objects
-from niidmsl_cli.scene.planes import CLIPPED, largest_difference, shrunk_roi, to_grey, to_planes
+from niidmsl_cli.scene.planes import (
+    CLIPPED,
+    largest_difference,
+    shrunk_roi,
+    stacked,
+    to_grey,
+    to_planes,
+)
 from niidmsl_cli.scene.recognition import LIGHT_RANGE, Thumbnail, compare
 from niidmsl_cli.scene.types import CameraSample
 from niidmsl_cli.scene.views import unfitted_noise
@@ -21,6 +28,7 @@ from niidmsl_cli.settings import Settings
 
 # Pixels in each small frame, and in all of them, since a short sample can afford larger ones.
 SMALL_PIXELS, PIXEL_BUDGET = 24_000, 1_600_000
+NOISE_FRAMES = 24
 # Every place is taken to be free of moving objects for this share of the time.
 QUIET_SHARE = 0.15
 # In grey levels: a neighbourhood that changes more than this in its quiet moments is foliage.
@@ -36,9 +44,7 @@ def initialise(sample: CameraSample, views: Sequence[str], settings: Settings) -
     pixels, motions = registered_frames(pixels, sample)
     factor = round((height * width / max(SMALL_PIXELS, PIXEL_BUDGET / len(pixels))) ** 0.5) or 1
     size = max(width // factor, texture.LEAST_SIDE), max(height // factor, texture.LEAST_SIDE)
-    frames = np.empty((len(pixels), 3, *size[::-1]), np.float32)
-    for small, one in zip(frames, pixels, strict=True):
-        small[:] = to_planes(resize(one, *size), format)
+    frames = stacked(lambda one: to_planes(resize(one, *size), format), pixels)
     thumbnails, region = list(map(Thumbnail, frames)), shrunk_roi(sample.roi, sample.factor)
 
     if empty is None:
@@ -61,9 +67,8 @@ def initialise(sample: CameraSample, views: Sequence[str], settings: Settings) -
             level * gains[index, :, None, None], 255
         )
 
-    noise = _first_noise(
-        [np.subtract(*pair(n)) for n in spread(len(pixels), 24)], float(level.mean())
-    )
+    some = spread(len(pixels), NOISE_FRAMES)
+    noise = _first_noise(lambda n: np.subtract(*pair(some[n])), len(some), float(level.mean()))
     # This noise is too narrow among leaves, so a mere suspicion hides nothing yet.
     hidden = find_objects(pair, len(pixels), noise, region, settings.threads, decision.mask_of)
     probes = choose_probes(pixels, region, settings.seed)
@@ -115,16 +120,18 @@ def _under_one_light(frames: np.ndarray, gains: np.ndarray) -> np.ndarray:
     return frames
 
 
-def _first_noise(residuals: list[np.ndarray], brightness: float) -> PlaceNoise:
+def _first_noise(
+    residual: Callable[[int], np.ndarray], count: int, brightness: float
+) -> PlaceNoise:
     """From how much each place changes when it is quiet, which a resting object leaves alone."""
-    lag = max(len(residuals) // 8, 1)
-    steps = map(largest_difference, residuals, residuals[lag:] + residuals[:lag])
-    changes = np.stack([cv2.blur(step, (5, 5))[::2, ::2] for step in steps], axis=-1)
+    lag = max(count // 8, 1)
+    steps = (largest_difference(residual(n), residual((n + lag) % count)) for n in range(count))
+    changes = np.stack([cv2.blur(step, (5, 5))[::2, ::2].copy() for step in steps], axis=-1)
     changes.sort()
-    quiet, usual = (changes[..., int(share * len(residuals))] for share in (QUIET_SHARE, 0.5))
+    quiet, usual = (changes[..., int(share * count)] for share in (QUIET_SHARE, 0.5))
     # Foliage is never quiet, so its usual change is its noise.
     quiet = np.where(cv2.blur(quiet, (9, 9)) > RESTLESS_CHANGE, usual, quiet)
-    deviation = cv2.resize(quiet, residuals[0].shape[:0:-1])
+    deviation = cv2.resize(quiet, residual(0).shape[:0:-1])
     counts = gaussian_counts(np.stack([deviation] * 3), MEMORY / 4)
     return PlaceNoise(
         list(unfitted_noise(["any"]).values()), counts, deviation.shape, None, brightness

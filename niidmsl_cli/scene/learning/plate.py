@@ -17,7 +17,7 @@ from niidmsl_cli.scene import ghosts
 from niidmsl_cli.scene.learning import texture
 from niidmsl_cli.scene.learning.texture import matches
 from niidmsl_cli.scene.learning.threads import mapped
-from niidmsl_cli.scene.planes import largest_difference
+from niidmsl_cli.scene.planes import largest_difference, stacked
 from niidmsl_cli.scene.recognition import MANY
 from niidmsl_cli.scene.registration import median
 
@@ -60,7 +60,7 @@ def enlarge(
     distances = np.stack([cv2.blur(largest_difference(frames[n], plate), (3, 3)) for n in chosen])
     # At each place, the median of the frames that are closest to the plate.
     closest = distances.argsort(axis=0)[: min(5, len(chosen) // 3) | 1].astype(np.uint8)
-    larger = np.stack([at_size(n) for n in chosen])
+    larger = stacked(at_size, chosen)
     size = larger.shape[:1:-1]
     picks = (cv2.resize(one, size, interpolation=cv2.INTER_NEAREST_EXACT) for one in closest)
     level = median([np.take_along_axis(larger, one[None, None], axis=0)[0] for one in picks])
@@ -70,8 +70,8 @@ def enlarge(
         frame, steps = larger[index], largest_difference(*larger[index : index + 2])
         differs = closed(largest_difference(frame, level) > LEAST_CHANGE)
         blobs = ghosts.judge(differs, ghosts.edges(frame), ghosts.edges(level))
-        is_speck = (blobs.area < largest) & (blobs.mean(steps) < LEAST_CHANGE)
-        found = blobs.where((blobs.ghost > ghosts.SURE_GHOST) & is_speck)
+        is_small = (blobs.area < largest) & (blobs.mean(steps) < LEAST_CHANGE)
+        found = blobs.where((blobs.ghost > ghosts.SURE_GHOST) & is_small)
         np.copyto(level, frame, where=dilated(found, 2).view(bool))
     return level
 
@@ -98,7 +98,7 @@ def _log_support(frames: np.ndarray, agreement: float) -> np.ndarray:
     by_chance = 0.04 * len(frames)
     matched = np.maximum(np.stack([cv2.blur(one, (7, 7)) for one in matched]) - by_chance, 0)
     support = np.log(alike + TEXTURE_WEIGHT * matched + 0.1, dtype=np.float32)
-    return np.stack([cv2.resize(plane, frames.shape[:1:-1]) for plane in support])
+    return stacked(lambda plane: cv2.resize(plane, frames.shape[:1:-1]), support)
 
 
 def _replace_ghosts(
@@ -110,10 +110,10 @@ def _replace_ghosts(
     def scores(index: int) -> np.ndarray:
         lost = GHOST * (plate_support - support[index])
         best = np.zeros_like(lost)
-        for blobs, doubt in _differences(
+        for blobs, penalty in _differences(
             frames[index], plate, frame_edges[index], plate_edges, change
         ):
-            score = blobs.ghost - doubt - np.maximum(blobs.mean(lost), 0) * blobs.caution
+            score = blobs.ghost - penalty - np.maximum(blobs.mean(lost), 0) * blobs.caution
             best = np.maximum(best, np.append(0, score[1:]).take(blobs.labels))
         return best
 
@@ -151,7 +151,7 @@ def _differences(
     plate_edges: np.ndarray,
     change: float,
 ) -> list[tuple[ghosts.Blobs, float]]:
-    """The blobs in which a frame differs from the plate, whole and in parts, and their doubt."""
+    """The blobs in which a frame differs from the plate, whole and in parts, with a penalty."""
     difference = cv2.blur(largest_difference(frame, plate), (3, 3))
     differs = difference > np.maximum(change, 0.3 * dilated(difference))
     if not differs.any():

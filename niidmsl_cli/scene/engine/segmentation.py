@@ -14,7 +14,7 @@ from niidmsl_cli.scene.engine.camera import Camera
 
 
 @dataclass(frozen=True)
-class Detection:
+class Segmentation:
     """At working size, in the scene's coordinates."""
 
     probability: np.ndarray
@@ -22,12 +22,12 @@ class Detection:
     clutter: int
 
 
-def detect(
+def segment(
     seen: Observation,
     probability: Callable[[], np.ndarray],
     references: tuple[Deferred[np.ndarray], Deferred[np.ndarray]] | None,
     factor: int,
-) -> Detection:
+) -> Segmentation:
     """`references` are those of `Background.small_object_references`."""
     chances = probability()
     mask = decision.mask_of(chances)
@@ -35,18 +35,18 @@ def detect(
         known, limits = references
         contrast = cv2.absdiff(seen.frame.half_luma(), known())
         mask = add_small_objects(mask, seen.evidence, contrast, limits(), factor)
-    return Detection(chances, mask, flicker.clutter(mask, seen.evidence))
+    return Segmentation(chances, mask, flicker.clutter(mask, seen.evidence))
 
 
 def final_mask(
     seen: Observation,
-    detection: Deferred[Detection],
-    previous: Deferred[Detection] | None,
+    segmentation: Deferred[Segmentation],
+    previous: Deferred[Segmentation] | None,
     earlier_clutter: float,
     camera: Camera,
 ) -> np.ndarray:
     """Without raindrops, and within the region of interest."""
-    mask = detection().mask
-    if previous and max(earlier_clutter, detection().clutter) >= flicker.RAIN_CLUTTER:
+    mask = segmentation().mask
+    if previous and max(earlier_clutter, segmentation().clutter) >= flicker.RAIN_CLUTTER:
         mask = flicker.without_drops(mask, previous().mask, seen.evidence)
     return mask if camera.region is None else mask & camera.region

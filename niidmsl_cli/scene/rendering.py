@@ -16,7 +16,7 @@ from niidmsl_cli.scene.planes import to_image
 
 
 @dataclass(frozen=True)
-class Backdrop:
+class Rendering:
     """In the scene's coordinates. It never changes, so frames and threads may share it."""
 
     planes: np.ndarray  # at working size
