@@ -1,4 +1,4 @@
-"""Speed and memory of whole commands, against FFmpeg, DVR-Scan and OpenCV scripts on the same cores."""
+"""Speed and memory of whole commands, beside FFmpeg, DVR-Scan and OpenCV scripts."""
 
 import argparse
 import compileall

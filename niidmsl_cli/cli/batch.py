@@ -61,7 +61,8 @@ def command(
     """Process many videos, and score those that have truth.
 
     A SOURCE is a folder of videos, a data-set tree, one video or a TOML manifest. A rerun skips
-    the jobs that finished with the same inputs and settings. --threads counts per job.
+    the jobs that finished with the same inputs and settings, even with --overwrite.
+    --threads counts per job.
     """
     chosen = given_settings(options)
     if jobs and scheduler:

@@ -13,7 +13,6 @@ from niidmsl_cli.settings import (
     MAX_THREADS,
     NOISE_KINDS,
     OUTPUTS,
-    PAPER_ITERATIONS,
     SETTING_NAMES,
     Settings,
     option_name,
@@ -71,8 +70,8 @@ _HELP = {
     ),
     "start_clock": (
         "DATETIME",
-        "When the first frame was taken, such as 2026-03-14T23:59:48, if neither its file's name "
-        "nor its tags say. Once, or once per camera.",
+        "When the first frame was taken, such as 2026-03-14T23:59:48, in place of any time in its "
+        "file's name or tags. Once, or once per camera.",
     ),
     "scale": (
         "F|auto",
@@ -93,12 +92,9 @@ _HELP = {
         "TIME|auto",
         "How long an object rests before it is background; auto is 5m, or more in a time-lapse.",
     ),
-    "rank": ("N|auto", "The most components to use."),
+    "rank": ("N|auto", "The highest rank that the fit may have."),
     "noise": ("KIND", f"Noise model or loss: {', '.join(NOISE_KINDS)}."),
-    "iterations": (
-        "N|auto",
-        f"The most solver iterations; auto is {PAPER_ITERATIONS} with --paper.",
-    ),
+    "iterations": ("N|auto", "The most iterations of the solver."),
     "seed": ("N", "Seed of the solver's random start."),
     "fit_frames": ("N|auto", "How many frames the model is learnt from."),
     "online": ("", "Use past frames only. Streams always do."),
@@ -108,7 +104,7 @@ _HELP = {
     "merge_gap": ("TIME", "Join events separated by no more than this."),
     "before": ("TIME", "How much a clip shows before its event."),
     "after": ("TIME", "How much a clip shows after its event."),
-    "threads": ("N", "Threads to use.  [default: one per available core]"),
+    "threads": ("N", "Cores to keep busy.  [default: all that are available]"),
 }
 _CHOICES = {"noise": NOISE_KINDS, "write": (*OUTPUTS, "default", "all", "none")}
 _TYPES = {"FILE": PATH_OR_TEXT, "PATH": PATH}
@@ -227,7 +223,7 @@ output_options = _stacked(
         metavar="DIR",
         help="Output folder.  [default: <input name>_niidmsl]",
     ),
-    click.option("--overwrite", is_flag=True, help="Replace earlier results in the output folder."),
+    click.option("--overwrite", is_flag=True, help="Allow results in the output folder to be replaced."),
 )
 
 # Passes `as_json`, `quiet` and `verbose`.

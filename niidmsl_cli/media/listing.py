@@ -21,6 +21,7 @@ VIDEO_SUFFIXES = frozenset(
         *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv"),
         *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".mxf", ".ogv", ".nut", ".dv", ".dav"),
         *(".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg", ".y4m", ".ivf", ".gif"),
+        *(".cine", ".ser"),
     }
 )
 CLIP_SUFFIXES = VIDEO_SUFFIXES | TIFF_SUFFIXES
@@ -91,7 +92,7 @@ def check_file(path: Path) -> None:
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
     if not path.is_file():
-        raise InputError(f"{path}: is not a regular file; `niidmsl apply` reads pipes, as `-`")
+        raise InputError(f"{path}: is not a regular file; send a pipe to standard input, as `-`")
     if size == 0:
         raise InputError(f"{path}: is empty")
     if path.suffix.lower() in IMAGE_SUFFIXES - TIFF_SUFFIXES:

@@ -2,9 +2,6 @@
 
 import logging
 import math
-
-# Frames change threads in batches of about this many pixels, so that the cost of handing over
-# vanishes and each stage's code stays in the cache. Live ones go one by one.
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -29,6 +26,8 @@ from niidmsl_cli.scene.engine.fusion import AlignedSeparator
 from niidmsl_cli.scene.types import CameraModel, Separation, Separator
 from niidmsl_cli.scoring import Scorer
 
+# Frames change threads in batches of about this many pixels, so that the cost of handing over
+# vanishes and each stage's code stays in the cache. Live ones go one by one.
 BATCH_PIXELS, MOST_BATCH_FRAMES = 4_200_000, 16
 # Cameras run side by side, because one alone may not keep every thread busy. Memory sets a limit.
 CAMERAS_PER_THREAD, PIXELS_PER_THREAD = 2, 4_200_000
@@ -196,12 +195,7 @@ def stream_cameras(
     at_once = len(runs) if is_one_group else max(int(threads * per_thread), 1)
     chains: dict[str, list[StageTime]] = {}
     for first in range(0, len(runs), at_once):
-        chains |= _run_together(
-            runs[first : first + at_once],
-            threads + waiting,
-            tick,
-            stop,
-        )
+        chains |= _run_together(runs[first : first + at_once], threads + waiting, tick, stop)
     return chains
 
 
