@@ -92,7 +92,8 @@ def _encode(
     with av.open(f"file:{path}", "w") as container:
         stream = container.add_stream(codec, format.rate, options)
         assert isinstance(stream, av.VideoStream)
-        (stream.width, stream.height), stream.pix_fmt = size, pixels
+        stream.codec_context.width, stream.codec_context.height = size
+        stream.codec_context.pix_fmt = pixels
         # The encoder's output depends on its threads, and untagged colours are guessed from size.
         stream.codec_context.thread_count = 1
         if crf:

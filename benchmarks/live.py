@@ -34,7 +34,8 @@ def film(pipe: IO[bytes], process: psutil.Process) -> list[float]:
     lamp = 0.4 + 0.8 * np.exp(-((xs - 80) ** 2 + (ys - 60) ** 2) / (2 * 50**2))[..., None]
     with av.open(pipe, "w", "mpegts") as container:
         stream = container.add_stream("libx264", RATE, {"preset": "ultrafast", "crf": "22"})
-        (stream.width, stream.height), stream.thread_count = SIZE, 1
+        stream.codec_context.width, stream.codec_context.height = SIZE
+        stream.codec_context.thread_count = 1
         for number in range(60 * MINUTES * RATE):
             second = number // RATE
             visit, step = divmod(number - VISITS[0] * RATE, VISIT_EVERY * RATE)

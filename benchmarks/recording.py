@@ -32,7 +32,7 @@ def write_piece(path: Path, piece: int) -> Path:
     random = np.random.default_rng(piece + 1)
     with av.open(path, "w") as output:
         video = output.add_stream("libx264", RATE, {"preset": "veryfast", "g": str(2 * RATE)})
-        video.width, video.height = WIDTH, HEIGHT
+        video.codec_context.width, video.codec_context.height = WIDTH, HEIGHT
         sound = output.add_stream("aac", SAMPLE_RATE, layout="mono")
         for index in range(SECONDS * RATE):
             image = ground + random.normal(0, 2, ground.shape)

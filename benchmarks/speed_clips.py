@@ -50,7 +50,7 @@ def _encode(
 ) -> None:
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 25, encoding)
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         for image in images:
             enlarged = cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
             planes = cv2.cvtColor(enlarged, cv2.COLOR_RGB2YUV_I420).view(np.uint8)

@@ -96,8 +96,8 @@ def _compressed(random: Generator, frames: list[np.ndarray]) -> list[np.ndarray]
     options = {"crf": str(random.integers(18, 35)), "g": str(random.choice([10, 250]))}
     with av.open(file, "w", "matroska") as container:
         stream = container.add_stream("libx264", 25, {**options, "preset": "faster"})
-        stream.width = stream.height = SIDE
-        stream.thread_count = 1
+        stream.codec_context.width = stream.codec_context.height = SIDE
+        stream.codec_context.thread_count = 1
         for frame in [*(av.VideoFrame.from_ndarray(one, "rgb24") for one in frames), None]:
             container.mux(stream.encode(frame))
     file.seek(0)

@@ -223,7 +223,7 @@ output_options = _stacked(
         metavar="DIR",
         help="Output folder.  [default: <input name>_niidmsl]",
     ),
-    click.option("--overwrite", is_flag=True, help="Allow results in the output folder to be replaced."),
+    click.option("--overwrite", is_flag=True, help="Allow earlier results to be replaced."),
 )
 
 # Passes `as_json`, `quiet` and `verbose`.

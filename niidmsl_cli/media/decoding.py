@@ -21,6 +21,7 @@ from niidmsl_cli.media.frame import Interleaved, Planar, Raster
 from niidmsl_cli.media.hevc import without_messages
 from niidmsl_cli.media.limits import MAX_STORED_PIXELS, check_stored_size
 from niidmsl_cli.media.listing import VIDEO_SUFFIXES
+from niidmsl_cli.media.packets import fraction
 from niidmsl_cli.media.transport import Part
 
 # Formats whose timestamps FFmpeg makes up.
@@ -155,7 +156,7 @@ class FrameConverter:
         self._is_yuv = self._layout.startswith("yuv")
         self._range = colours._range if colours else _colour_range(first)
         self._bits = av.VideoFormat(self._layout).components[0].bits
-        aspect = Fraction(stream.sample_aspect_ratio or 1)
+        aspect = fraction(stream.sample_aspect_ratio or 1)
         if not 1 / 16 <= aspect <= 16:
             aspect = Fraction(1)
         size = (first.height, first.width) if self._transposed else (first.width, first.height)

@@ -24,6 +24,7 @@ from niidmsl_cli.media.decoding import (
     video_stream,
 )
 from niidmsl_cli.media.format import DEFAULT_RATE
+from niidmsl_cli.media.packets import fraction, stream_of
 from niidmsl_cli.media.scan import stored_packets
 from niidmsl_cli.media.timeline import for_decoder
 
@@ -145,7 +146,7 @@ class Receiver(threading.Thread):
     def _receive(self, container: InputContainer) -> None:
         self.stream = video_stream(container, self._connection.label, threads=1)
         self.decoder = self.stream.codec_context
-        self.time_base = Fraction(self.stream.time_base or 1)
+        self.time_base = fraction(self.stream.time_base or 1)
         self.is_timed = container.format.name not in UNTIMED_FORMATS
         # An unknown size is None or negative, by version. A playlist's says nothing of its video.
         has_size = self.is_recording or (container.size or 0) > 0
@@ -175,7 +176,7 @@ class Receiver(threading.Thread):
         sound = [track for track in sound if track.codec_context.sample_rate]
         stamps = count(0, max(round(1 / ((self._fps or DEFAULT_RATE) * self.time_base)), 1))
         for packet in for_decoder(stored_packets(container, self.stream, *sound), self.stream):
-            is_video = packet.stream.type == "video"
+            is_video = stream_of(packet).type == "video"
             if is_video and not self.is_timed:
                 packet.pts = packet.dts = next(stamps)
             with self._changed:  # once stopped, the spool is the next connection's

@@ -14,6 +14,7 @@ from niidmsl_cli.media.checksum import ends_with_its_crc
 from niidmsl_cli.media.decoding import logged_errors, open_file
 from niidmsl_cli.media.endings import is_cut_short
 from niidmsl_cli.media.holes import avi_holes
+from niidmsl_cli.media.packets import fraction
 
 MATROSKA = "matroska,webm"
 PACKET = np.dtype(
@@ -104,8 +105,8 @@ def scan(path: Path, container: InputContainer, stream: av.VideoStream) -> Scan:
     return Scan(
         table,
         kind,
-        Fraction(stream.time_base) if stream.time_base else None,
-        [Fraction(rate) for rate in (stream.guessed_rate, stream.average_rate) if rate],
+        fraction(stream.time_base) if stream.time_base else None,
+        [fraction(rate) for rate in (stream.guessed_rate, stream.average_rate) if rate],
         stream.codec_context.has_b_frames,
         is_broken,
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.decoding import open_file
+from niidmsl_cli.media.packets import stream_of
 from niidmsl_cli.media.recording import Stretch
 
 # What MP4 holds and browsers play. The rest, such as the G.711 of cameras, becomes AAC.
@@ -68,7 +69,7 @@ class SoundTrack:
         if self._encoder:
             self._encoder.write(packet, time - self._origin)
         elif self._copy:
-            rate = packet.stream.codec_context.sample_rate
+            rate = stream_of(packet).codec_context.sample_rate
             packet.stream, packet.time_base = self._copy, Fraction(1, rate)
             packet.pts = packet.dts = round((time - self._origin) * rate)
             packet.duration = round(length * rate)
@@ -148,7 +149,7 @@ def _sound_near(stretch: Stretch) -> Iterator[Timed]:
             continue
         ticks = packet.dts if packet.pts is None else packet.pts
         seconds = None if ticks is None else float(ticks * packet.time_base)
-        if packet.stream.type == "audio":
+        if stream_of(packet).type == "audio":
             if (stamp := stamp if seconds is None else seconds) is not None:
                 waiting.append((stamp, packet))
                 stamp += _length(packet)

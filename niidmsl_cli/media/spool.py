@@ -14,6 +14,7 @@ from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.clips import cut_clip
 from niidmsl_cli.media.clock import seconds_between
 from niidmsl_cli.media.opening import open_source
+from niidmsl_cli.media.packets import stream_of
 
 # Seconds. A new file starts at the first keyframe after this long.
 SEGMENT_LENGTH = 2.0
@@ -50,14 +51,14 @@ class Spool:
             try:
                 if not self._has_ended and self._starts_segment(packet):
                     self._open(packet, streams)
-                if self._output and packet.stream.index in self._tracks:
+                if self._output and stream_of(packet).index in self._tracks:
                     copy = av.Packet(bytes(packet))  # muxing changes a packet's stamps
-                    copy.stream = self._tracks[packet.stream.index]
+                    copy.stream = self._tracks[stream_of(packet).index]
                     copy.pts, copy.dts, copy.duration = packet.pts, packet.dts, packet.duration
                     copy.time_base, copy.is_keyframe = packet.time_base, packet.is_keyframe
                     self._output.mux_one(copy)
             except (av.FFmpegError, ValueError) as error:
-                if isinstance(error, OSError) or packet.stream.type == "video":
+                if isinstance(error, OSError) or stream_of(packet).type == "video":
                     self.failure = getattr(error, "strerror", None) or str(error)
                     self.break_off()
 
@@ -122,7 +123,7 @@ class Spool:
         self._folder.cleanup()
 
     def _starts_segment(self, packet: av.Packet) -> bool:
-        if packet.stream.type != "video" or not packet.is_keyframe or packet.pts is None:
+        if stream_of(packet).type != "video" or not packet.is_keyframe or packet.pts is None:
             return False
         if self._output is None:
             return True

@@ -10,7 +10,6 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
-from fractions import Fraction
 from itertools import chain
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.connection import SCHEMES, Connection
 from niidmsl_cli.media.decoding import FrameConverter
 from niidmsl_cli.media.frame import Frame
+from niidmsl_cli.media.packets import fraction
 from niidmsl_cli.media.receiver import RECORDING_LEAD, Receiver
 from niidmsl_cli.media.source import Footage
 from niidmsl_cli.media.spool import Spool
@@ -98,7 +98,7 @@ class LiveStream(Footage):
         clock, last_stamp, last_arrival, skipped = -period, math.nan, math.nan, 0
         for number, (frame, arrival, cause) in enumerate(self._decoded, self._first_frame):
             receiver = self._receiver
-            stamp = frame.time if self._is_timed and frame.pts is not None else math.nan
+            stamp = frame.time if self._is_timed and frame.time is not None else math.nan
             step = stamp - last_stamp
             if cause:
                 waited = max(arrival - last_arrival, period)
@@ -156,7 +156,7 @@ class LiveStream(Footage):
         # The first frame of an RTP session lacks a timestamp, although all the others have one.
         has_stamps = first.frame.pts is not None or self._connection.scheme.startswith(RTP_SCHEMES)
         self._is_timed = fps is None and self._receiver.is_timed and has_stamps
-        rate = Fraction(stated) if self._is_timed and stated else self._given_or_assumed_rate(fps)
+        rate = fraction(stated) if self._is_timed and stated else self._given_or_assumed_rate(fps)
         if self.spool and not self._is_timed:
             self.spool.fps = float(rate)
         self._converter = FrameConverter(stream, first.frame)

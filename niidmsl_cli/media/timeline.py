@@ -10,6 +10,7 @@ import numpy as np
 from niidmsl_cli.media.decoding import UNTIMED_FORMATS
 from niidmsl_cli.media.hevc import hide_packet_messages
 from niidmsl_cli.media.holes import lost_in_gaps
+from niidmsl_cli.media.packets import stream_of
 from niidmsl_cli.media.scan import Scan
 
 # No codec holds back more frames than this, so a larger step back in time is a clock reset.
@@ -61,7 +62,7 @@ def for_decoder(packets: Iterator[av.Packet], stream: av.VideoStream) -> Iterato
     """The packets, without what would trip up the video's decoder."""
     decoder = stream.codec_context
     for packet in packets:
-        if decoder.name == "hevc" and packet.stream.type == "video":
+        if decoder.name == "hevc" and stream_of(packet).type == "video":
             hide_packet_messages(packet, decoder.extradata)
         yield packet
 

@@ -18,6 +18,7 @@ from niidmsl_cli.media.decoding import FrameConverter, check_claimed_size, open_
 from niidmsl_cli.media.frame import Raster
 from niidmsl_cli.media.limits import scaled_size
 from niidmsl_cli.media.listing import check_file
+from niidmsl_cli.media.packets import stream_of
 from niidmsl_cli.media.scan import Scan, scan, stored_packets
 from niidmsl_cli.media.timeline import NO_FRAME, build_timeline, for_decoder
 from niidmsl_cli.media.transport import Part, video_parts
@@ -97,7 +98,7 @@ class VideoFile:
                 with suppress(av.FFmpegError):
                     margin = SEEK_MARGIN / (stream.time_base or 1)
                     container.seek(int(stamp - margin), stream=stream)
-                    videos = (one for one in packets if one.stream.type == "video")
+                    videos = (one for one in packets if stream_of(one).type == "video")
                     found = next((one for one in videos if (one.pos or 0) >= start), None)
                 if found and (found.pos, found.size) == (start, self.timeline.sizes[passed]):
                     yield stream, passed, chain([found], packets)
@@ -251,7 +252,7 @@ class VideoFile:
                 position += passed
                 with suppress(av.FFmpegError):
                     for packet in for_decoder(packets, stream):
-                        if with_sound and packet.stream.type == "audio":
+                        if with_sound and stream_of(packet).type == "audio":
                             yield position, stream, packet
                             continue
                         if position == end:

@@ -36,8 +36,8 @@ def write_video(
     """`prepare(container, stream)` runs before the first frame."""
     with av.open(f"file:{path}", "w", container, container_options=muxer or {}) as output:
         stream = output.add_stream(codec, rate, options or {})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pix_fmt
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.pix_fmt = pix_fmt
         stream.codec_context.thread_count = 1
         time_base = Fraction(1, 1000) if times is not None else 1 / Fraction(rate)
         stream.codec_context.time_base = time_base

@@ -42,8 +42,8 @@ def record(
     with av.open(f"file:{path}", "w") as output:
         output.metadata.update(tags or {})
         video = output.add_stream(codec, rate, X264 if codec == "libx264" else {})
-        video.height, video.width = frames[0].shape[:2]
-        video.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        video.codec_context.height, video.codec_context.width = frames[0].shape[:2]
+        video.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         video.codec_context.thread_count = 1
         sample_rate = 16_000 if sound == "aac" else 48_000 if sound == "libopus" else 8000
         audio = sound and output.add_stream(sound, sample_rate, layout="mono")

@@ -35,8 +35,8 @@ def write_video(path, frames, times=None, rate=25):
     path.parent.mkdir(exist_ok=True)
     with path.open("wb") as file, av.open(file, "w", "matroska") as container:
         stream = container.add_stream("ffv1", rate=rate)
-        stream.height, stream.width = frames.shape[1:3]
-        stream.pix_fmt = "gray" if grey else "bgr0"
+        stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
+        stream.codec_context.pix_fmt = "gray" if grey else "bgr0"
         stream.codec_context.time_base = Fraction(1, 1000)
         for pixels, seconds in zip(frames, times, strict=True):
             frame = av.VideoFrame.from_ndarray(pixels, format="gray" if grey else "rgb24")

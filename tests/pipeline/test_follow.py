@@ -37,7 +37,7 @@ def loopback_camera():
                 wire = connection.makefile("wb", buffering=0)
                 container = av.open(wire, "w", "mpegts", container_options={"flush_packets": "1"})
                 video = container.add_stream("libx264", RATE, {"tune": "zerolatency", "qp": "10"})
-                video.width, video.height = SIZE
+                video.codec_context.width, video.codec_context.height = SIZE
                 opened.extend((container, connection))
             container = opened[0]
             for pixels in frames:

@@ -174,9 +174,9 @@ def save(path, frames, **codec_options):
     with av.open(str(path), "w") as container:
         options = codec_options or {"qp": "0", "preset": "ultrafast"}
         stream = container.add_stream("ffv1" if grey else "libx264", rate=RATE, options=options)
-        stream.height, stream.width = frames.shape[1:3]
-        stream.pix_fmt = "gray" if grey else "yuv420p"
-        stream.thread_count = 1
+        stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
+        stream.codec_context.pix_fmt = "gray" if grey else "yuv420p"
+        stream.codec_context.thread_count = 1
         for pixels in frames:
             frame = av.VideoFrame.from_ndarray(pixels, format="gray" if grey else "rgb24")
             container.mux(stream.encode(frame))
