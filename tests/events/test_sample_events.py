@@ -19,7 +19,7 @@ def true_events(camera):
     """Runs of frames that show an object, joined over gaps of up to a second."""
     path = SAMPLES / "truth" / f"{camera}.mkv"
     with av.open(str(path)) as container:
-        second = round(container.streams.video[0].guessed_rate)
+        second = round(float(container.streams.video[0].guessed_rate))
     marks = "".join("#" if (labels == 255).any() else "." for labels in decode(path, "gray"))
     spans = re.finditer(rf"#(\.{{0,{second}}}#)*", marks)
     return np.array([(span.start(), span.end() - 1) for span in spans])

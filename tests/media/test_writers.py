@@ -58,9 +58,12 @@ def test_colours_and_pixel_shape_are_the_inputs(tmp_path, matrix, colour_range):
     assert clips.error(clips.ffmpeg_frames(copy)[1], frames) < 2
     with av.open(copy) as container:
         stream = container.streams.video[0]
-        assert (stream.colorspace, stream.color_range) == (matrix, colour_range)
+        assert (stream.codec_context.colorspace, stream.codec_context.color_range) == (
+            matrix,
+            colour_range,
+        )
         assert stream.sample_aspect_ratio == Fraction(16, 11)
-        assert (stream.codec.name, stream.profile) == ("h264", "Constrained Baseline")
+        assert (stream.codec_context.name, stream.profile) == ("h264", "Constrained Baseline")
 
 
 @pytest.mark.parametrize("size", [(65, 49), (64, 49), (3, 2), (1, 1)])

@@ -172,7 +172,7 @@ def save(path, frames, **codec_options):
     """H.264 in 4:2:0, as cameras write it, but lossless unless options say otherwise."""
     grey = frames.ndim == 3
     with av.open(str(path), "w") as container:
-        options = codec_options or {"qp": "0", "preset": "ultrafast"}
+        options = codec_options or ({} if grey else {"qp": "0", "preset": "ultrafast"})
         stream = container.add_stream("ffv1" if grey else "libx264", rate=RATE, options=options)
         stream.codec_context.height, stream.codec_context.width = frames.shape[1:3]
         stream.codec_context.pix_fmt = "gray" if grey else "yuv420p"
