@@ -21,7 +21,7 @@ from niidmsl_cli.settings import Settings
 # noise from the masks, so it is small enough for a 3x3 insect up to 1080p.
 LEAST_AREA = 4
 # Timestamps are rounded, often to milliseconds; a limit of exactly N frames must still mean N.
-TIME_TOLERANCE = 1.5e-3
+DURATION_TOLERANCE = 1.5e-3
 # Tracking has a clock of its own that advances by this many seconds a frame, so that a time-lapse
 # is treated like video at 5 frames a second and a second always spans several frames.
 SHORTEST_TICK, LONGEST_TICK = 1e-3, 0.2
@@ -164,11 +164,11 @@ class EventLog:
             event.duration = elapsed
             if self._has_stirred:
                 self._confirm(event)
-        elif elapsed - event.duration > self._settings.merge_gap + TIME_TOLERANCE:
+        elif elapsed - event.duration > self._settings.merge_gap + DURATION_TOLERANCE:
             self._end_motion()
 
     def _confirm(self, event: Event) -> None:
-        if not event.number and event.duration >= self._settings.min_duration - TIME_TOLERANCE:
+        if not event.number and event.duration >= self._settings.min_duration - DURATION_TOLERANCE:
             self._start(event)
 
     def _end_motion(self) -> None:

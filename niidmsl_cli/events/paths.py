@@ -11,7 +11,7 @@ from niidmsl_cli.events.types import Moment, Observation, TrackedObject
 # pixels. The jitter of an object at rest then adds nothing to the length.
 STEP_SHARE, LEAST_STEP = 0.15, 1.5
 MOST_POINTS = 2000  # beyond that every other point is dropped
-LEAST_FRAMES = 5  # a shorter track is not drawn
+LEAST_DRAWN_FRAMES = 5  # a shorter track is not drawn
 GOLDEN_RATIO = 0.618034  # steps of hue that keep neighbouring numbers far apart
 
 
@@ -41,7 +41,7 @@ class Trajectory:
     def is_journey(self) -> bool:
         """Whether it went further than its own size, and so is worth drawing."""
         size = math.sqrt(self.total_area / self.frames)
-        return self.frames >= LEAST_FRAMES and any(
+        return self.frames >= LEAST_DRAWN_FRAMES and any(
             math.dist(point, self.points[0]) > size for point in self.points
         )
 

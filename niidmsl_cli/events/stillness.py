@@ -16,7 +16,7 @@ from niidmsl_cli.scene.types import Separation
 
 # A pixel has changed when it is off by this many levels of 255, and by this many deviations of
 # the noise, which is measured again at this interval in seconds.
-LEAST_CHANGE, NOISE_DEVIATIONS, NOISE_SECONDS = 24.0, 6.0, 10.0
+LEAST_MOTION_CONTRAST, NOISE_DEVIATIONS, NOISE_SECONDS = 24.0, 6.0, 10.0
 DRIFT_GAIN = 0.05  # how quickly a pixel's reference follows the light, per frame
 RECENT_SECONDS = 0.5  # a change counts for this long, and a flicker of the mask is bridged
 # The oldest pixels of an object date its arrival, because the others were covered for a while.
@@ -29,13 +29,13 @@ class Stillness:
         self._factor = factor
         self._references = np.zeros(shape, np.float32)
         self._history = np.full((*shape[:2], 4), -1e9)
-        self._threshold = LEAST_CHANGE
+        self._threshold = LEAST_MOTION_CONTRAST
         self._measured_at = -math.inf
 
     def follow_noise(self, separation: Separation, now: float) -> None:
         if now - self._measured_at > NOISE_SECONDS:
             deviation = 1.48 * float(np.median(np.abs(separation.difference()[:, ::8, ::8])))
-            self._threshold = max(LEAST_CHANGE, NOISE_DEVIATIONS * deviation)
+            self._threshold = max(LEAST_MOTION_CONTRAST, NOISE_DEVIATIONS * deviation)
             self._measured_at = now
 
     def update(

@@ -10,12 +10,12 @@ from niidmsl_cli.media.resample import resize
 SIDE = 112
 JPEG_OPTIONS = [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
 CONTEXT = 1.4  # the picture's side over the object's
-LEAST_SIDE = 48  # pixels of the frame, so that a tiny object is seen in its place
+LEAST_CROP_SIDE = 48  # pixels of the frame, so that a tiny object is seen in its place
 
 
 def thumbnail(picture: Picture, format: Format, box: Box) -> bytes:
     """JPEG. It is square unless the frame is too narrow for that."""
-    side = max(round(CONTEXT * max(box.width, box.height)), LEAST_SIDE)
+    side = max(round(CONTEXT * max(box.width, box.height)), LEAST_CROP_SIDE)
     # In the chroma planes' pixels, which are twice as large.
     rows = _around(box.y + box.height / 2, side, format.height)
     columns = _around(box.x + box.width / 2, side, format.width)

@@ -20,7 +20,7 @@ BIN_EDGES = np.array([0, *(0.375 * 2.0 ** np.arange(9)), np.inf])
 # The views' weights count as this many residuals at each place, for places that are seldom seen.
 PRIOR_RESIDUALS = 3.0
 # A place forgets its residuals beyond this many.
-MEMORY = 400.0
+REMEMBERED_RESIDUALS = 400.0
 # A codec can freeze a quiet scene, whose noise then says nothing of its errors. So evidence takes
 # no component to be narrower than this, or than a fiftieth of a dim scene's brightness.
 LEAST_DEVIATION = 1.5
@@ -126,7 +126,9 @@ class PlaceNoise:
 
 
 def forget_oldest(counts: np.ndarray) -> None:
-    counts *= MEMORY / np.maximum(counts.sum(axis=1, keepdims=True), MEMORY)
+    counts *= REMEMBERED_RESIDUALS / np.maximum(
+        counts.sum(axis=1, keepdims=True), REMEMBERED_RESIDUALS
+    )
 
 
 def _bin_chances(variances: np.ndarray) -> np.ndarray:

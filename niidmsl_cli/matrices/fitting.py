@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 MODEL_VERSION = 1
 # Where ARD starts pruning from. Time grows with the square of the rank.
-GENEROUS_RANK = 20
+STARTING_RANK = 20
 # Entries examined in each view to find the step of quantised data.
 STEP_ENTRIES = 20_000
 
@@ -120,7 +120,7 @@ def _fit(views: list[View], settings: Settings, progress: Progress) -> ViewsFit:
     rows, samples = sum(map(len, matrices)), matrices[0].shape[1]
     full_rank = min(rows, samples)
     # Near full rank nothing is left over to tell noise from signal, and ARD cannot prune.
-    rank = min(settings.rank or min(GENEROUS_RANK, max(1, 2 * full_rank // 3)), full_rank)
+    rank = min(settings.rank or min(STARTING_RANK, max(1, 2 * full_rank // 3)), full_rank)
     covariances = (4 * max(rows, samples) + 32 * full_rank * settings.threads) * rank**2
     require_memory(BYTES_PER_ENTRY * rows * samples + covariances, "this fit", "lower --rank")
 

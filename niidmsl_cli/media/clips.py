@@ -18,7 +18,7 @@ from niidmsl_cli.media.timeline import MOST_REORDERED, NO_FRAME
 from niidmsl_cli.media.writers import LONGEST_FRAME, TIME_BASE, VideoWriter
 
 # What every browser plays. Other video, HEVC included, is encoded again.
-COPIED_CODECS = frozenset({"h264", "vp9", "av1"})
+COPIED_VIDEO_CODECS = frozenset({"h264", "vp9", "av1"})
 COPIED_LAYOUTS = frozenset({"yuv420p", "yuvj420p"})
 
 
@@ -128,7 +128,7 @@ def _add_track(
         with stretch.file.demux(stretch.file.parts[0], 0) as (stream, _, _):
             codec = stream.codec_context
             kinds.add((codec.name, codec.extradata, codec.width, codec.height, codec.pix_fmt))
-            is_playable = codec.codec.canonical_name in COPIED_CODECS
+            is_playable = codec.codec.canonical_name in COPIED_VIDEO_CODECS
             if len(kinds) > 1 or not is_playable or codec.pix_fmt not in COPIED_LAYOUTS:
                 raise _CannotCopy
             if stretch is stretches[0]:

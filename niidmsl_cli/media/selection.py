@@ -13,7 +13,7 @@ ABSENT = -1
 TIME_TOLERANCE = 0.00051
 # A camera sees an instant if it has a frame within this many of its frame periods. A half would
 # do but for jitter; a whole one would hide a dropped frame.
-REACH = 0.75
+PAIRING_REACH = 0.75
 
 Position = int | timedelta | None
 
@@ -80,7 +80,7 @@ def align_cameras(times: Sequence[np.ndarray], count: int) -> np.ndarray:
 
 def _nearest(times: np.ndarray, period: float, instants: np.ndarray) -> np.ndarray:
     nearest = np.interp(instants, times, np.arange(len(times))).round().astype(np.int64)
-    return np.where(np.abs(times[nearest] - instants) <= REACH * period, nearest, ABSENT)
+    return np.where(np.abs(times[nearest] - instants) <= PAIRING_REACH * period, nearest, ABSENT)
 
 
 def _spread(weights: np.ndarray, count: int) -> np.ndarray:

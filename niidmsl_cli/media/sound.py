@@ -13,7 +13,7 @@ from niidmsl_cli.media.packets import stream_of
 from niidmsl_cli.media.recording import Stretch
 
 # What MP4 holds and browsers play. The rest, such as the G.711 of cameras, becomes AAC.
-COPIED_CODECS = frozenset({"aac", "mp3", "opus"})
+COPIED_SOUND_CODECS = frozenset({"aac", "mp3", "opus"})
 ENCODED_RATE = 48_000
 # Seconds. Sound is stored at most this far from the frames that it goes with.
 INTERLEAVING = 2.0
@@ -40,7 +40,7 @@ class SoundTrack:
         if not kinds:
             return
         file, (codec, *_) = next(iter(kinds.items()))
-        if codec in COPIED_CODECS and len(set(kinds.values())) == 1:
+        if codec in COPIED_SOUND_CODECS and len(set(kinds.values())) == 1:
             with open_file(file.path, file.parts[0]) as container:
                 self._copy = output.add_stream_from_template(
                     container.streams.audio[0], opaque=True

@@ -25,7 +25,7 @@ PAT = 0  # The table of programs. Each of them lists its tracks in a PMT, which 
 TABLE_START = re.compile(b"\0[\0\2]\xb0")
 PAT_PACKET_START = b"\x47\x40\0"
 PACKET_HEADER = 4
-BLOCK, MARGIN = 2**22, 1024
+BLOCK, BLOCK_OVERLAP = 2**22, 1024
 
 Track = tuple[int, int]  # PID and type
 
@@ -81,16 +81,16 @@ def _tables(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
     """
     offset = 0
     while True:
-        lead = min(offset, MARGIN)
+        lead = min(offset, BLOCK_OVERLAP)
         file.seek(offset - lead)
-        block = file.read(lead + BLOCK + MARGIN)
+        block = file.read(lead + BLOCK + BLOCK_OVERLAP)
         if len(block) <= lead:
             return
         for match in TABLE_START.finditer(block, lead, min(lead + BLOCK + 2, len(block) - 1)):
             at = match.start()
             table = block[at + 1 : at + 4 + block[at + 3]]
             if len(table) >= 16 and ends_with_its_crc(table, ALL_ONES):
-                pat = block.rfind(PAT_PACKET_START, max(at - MARGIN, 0), at)
+                pat = block.rfind(PAT_PACKET_START, max(at - BLOCK_OVERLAP, 0), at)
                 yield offset - lead + (pat if pat >= 0 else max(at - PACKET_HEADER, 0)), table
         offset += BLOCK
 

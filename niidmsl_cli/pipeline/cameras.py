@@ -233,7 +233,7 @@ def _attach_truth(camera: Camera, path: Path, resources: ExitStack) -> None:
 def _note_missing_stretches(cameras: Sequence[Camera]) -> None:
     first = max(camera.clock[0] for camera in cameras)
     last = min(camera.clock[-1] for camera in cameras)
-    slack = max(float(1 / camera.format.rate) for camera in cameras) * media.selection.REACH
+    slack = max(float(1 / camera.format.rate) for camera in cameras) * media.selection.PAIRING_REACH
     for camera in cameras:
         clock = camera.clock
         if alone := np.count_nonzero((clock < first - slack) | (clock > last + slack)):

@@ -21,7 +21,7 @@ from niidmsl_cli.pipeline.outputs import Sink, mask_sinks, object_sinks
 from niidmsl_cli.pipeline.sample import foreseen_time
 from niidmsl_cli.pipeline.stages import Stage, StageTime, run_stages
 from niidmsl_cli.progress import Progress
-from niidmsl_cli.scene.engine.consensus import MEMORY, Consensus
+from niidmsl_cli.scene.engine.consensus import REMEMBERED_DETECTIONS, Consensus
 from niidmsl_cli.scene.engine.fusion import AlignedSeparator
 from niidmsl_cli.scene.types import CameraModel, Separation, Separator
 from niidmsl_cli.scoring import Scorer
@@ -265,7 +265,9 @@ def _first_consensus(runs: Sequence[CameraRun], tick: Callable[[], None]) -> Con
     consensus = Consensus(runs[0].camera.settings.sensitivity)
     if runs[0].has_read_ahead:
         trial = AlignedSeparator([run.new_separator() for run in runs], consensus)
-        with closing(instants(sampled([run.camera for run in runs], MEMORY))) as sample:
+        with closing(
+            instants(sampled([run.camera for run in runs], REMEMBERED_DETECTIONS))
+        ) as sample:
             for instant in sample:
                 trial.separate(instant)
                 tick()

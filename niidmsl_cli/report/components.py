@@ -29,7 +29,7 @@ LABEL_WIDTH, LABEL_HEIGHT = 240, 20
 PAPER = 48  # the grey behind a label
 # The maps are noise at full contrast. They look the same at this quantiser as at the usual one, in
 # a third of the space and two thirds of the time.
-QUANTISER = 36
+MAP_QUANTISER = 36
 
 
 def input_units(mixture: "Mixture", format: Format) -> "Mixture":
@@ -145,7 +145,7 @@ class ComponentVideos:
                 height, width = picture.shape
                 format = replace(self._format, width=width, height=height, full_range=True)
                 video = VideoWriter(
-                    self._folder / f"{component.stem}.mp4", format, quantiser=QUANTISER
+                    self._folder / f"{component.stem}.mp4", format, quantiser=MAP_QUANTISER
                 )
                 self._videos[component.stem] = video
                 self._open.callback(video.close)

@@ -21,7 +21,7 @@ TIMELINE_POINTS = 500
 HISTOGRAM_FRAMES = 12
 WORST_FRAMES = 4
 PICTURE_SIDE = 480
-MAP_SIDE = 360
+COMPONENT_MAP_SIDE = 360
 
 RESIDUAL_LEVELS = np.arange(-255, 256)
 
@@ -148,7 +148,7 @@ class Highlights:
 
 def _thinned(difference: np.ndarray) -> np.ndarray:
     """Every few pixels of a large residual. Averaging them would narrow the noise."""
-    step = math.ceil(max(difference.shape[-2:]) / MAP_SIDE)
+    step = math.ceil(max(difference.shape[-2:]) / COMPONENT_MAP_SIDE)
     return difference[..., ::step, ::step]
 
 

@@ -14,8 +14,8 @@ from niidmsl_cli.scoring import Counts, Scorer
 if TYPE_CHECKING:  # importing the solver is slow
     from niidmsl_cli.solver import Mixture
 
-MOST_POINTS = 400
-HEADROOM = 1.05
+MOST_CURVE_POINTS = 400
+AXIS_STRETCH = 1.05
 COLOURS = 8  # in the style sheet
 
 # Noise is a level or two wide and objects a hundred, so the axis is linear near zero and
@@ -42,7 +42,7 @@ def timeline(highlights: Highlights, events: Sequence[Event]) -> Chart:
     chart = Chart(
         "Foreground over time, with the events",
         time_axis(highlights.start_time, highlights.end_time),
-        linear_axis("Foreground (% of the frame)", 0, 100 * HEADROOM * shares.max()),
+        linear_axis("Foreground (% of the frame)", 0, 100 * AXIS_STRETCH * shares.max()),
     )
     chart.bands(
         "event", ((event.start_time, event.end_time) for event in events if event.kind == "motion")
@@ -81,11 +81,11 @@ def convergence(bounds: Sequence[float]) -> Chart:
     """The bound's own size means little, so the chart shows how much of its rise is done."""
     rise = np.asarray(bounds) - min(bounds)
     rise = 100 * rise / rise.max() if rise.any() else np.full(len(rise), 100.0)
-    shown = spread(len(rise), MOST_POINTS)
+    shown = spread(len(rise), MOST_CURVE_POINTS)
     chart = Chart(
         "Variational bound by iteration",
         linear_axis("Iteration", 1, len(rise), least_step=1),
-        linear_axis("Bound (% of its rise)", 0, 100 * HEADROOM),
+        linear_axis("Bound (% of its rise)", 0, 100 * AXIS_STRETCH),
     )
     chart.line("series", shown + 1, rise[shown])
     return chart
@@ -94,12 +94,12 @@ def convergence(bounds: Sequence[float]) -> Chart:
 def f_per_frame(scorer: Scorer) -> Chart:
     """In long footage, each point pools the counts of neighbouring frames."""
     numbers = np.sort(list(scorer.per_frame))
-    groups = np.array_split(numbers, min(len(numbers), MOST_POINTS))
+    groups = np.array_split(numbers, min(len(numbers), MOST_CURVE_POINTS))
     pooled = [sum((scorer.per_frame[n] for n in group.tolist()), Counts()) for group in groups]
     chart = Chart(
         "F-measure per frame",
         linear_axis("Frame", numbers[0], numbers[-1], least_step=1),
-        linear_axis("F-measure", 0, HEADROOM),
+        linear_axis("F-measure", 0, AXIS_STRETCH),
     )
     places = np.array([group.mean() for group in groups])
     values = np.array([counts.f_measure for counts in pooled], float)
@@ -117,7 +117,7 @@ def precision_recall(scorer: Scorer) -> Chart | None:
     chart = Chart(
         "Precision against recall",
         linear_axis("Recall", 0, 1),
-        linear_axis("Precision", 0, HEADROOM),
+        linear_axis("Precision", 0, AXIS_STRETCH),
     )
     chart.line("series", curve.recall, curve.precision)
     scores = scorer.scores()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from niidmsl_cli.masks.noise import MEMORY, gaussian_counts
+from niidmsl_cli.masks.noise import REMEMBERED_RESIDUALS, gaussian_counts
 from niidmsl_cli.scene.fitted import Scene, SceneLibrary
 from niidmsl_cli.scene.paper import PaperCamera
 from niidmsl_cli.scene.types import Model
@@ -44,7 +44,9 @@ def scene_library(
     check_noise(noise, [], camera["channels"])
     if noise_map[:3].min() < 0:
         raise ValueError("a variance is negative")
-    counts = gaussian_counts(np.sqrt(noise_map[:3]), min(4 * len(coefficients), MEMORY))
+    counts = gaussian_counts(
+        np.sqrt(noise_map[:3]), min(4 * len(coefficients), REMEMBERED_RESIDUALS)
+    )
     noise = with_objects(noise, max(int(view.shared.max()) for view in noise.values()) + 1)
     scene = Scene(basis, coefficients, noise, counts, probes, detail, shakes)
     return SceneLibrary(**camera, scenes=[scene])

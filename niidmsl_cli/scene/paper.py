@@ -28,7 +28,7 @@ PROJECTED_VALUES = 6000
 ALIKE_VARIANCES = 4.0
 # Without any foreground the widest component is noise too, so the threshold never falls below
 # this many deviations of the quietest share of the values.
-LEAST_DEVIATIONS, QUIET_SHARE = 6.0, 0.75
+LEAST_DEVIATIONS, NOISE_QUANTILE = 6.0, 0.75
 
 
 def learn(
@@ -206,8 +206,8 @@ def threshold(noise: Mixture) -> float:
     is_wide = noise.variances * ALIKE_VARIANCES > noise.variances[-1]
     residuals = np.linspace(0, 255, 1021)
     wide_wins = noise.responsibilities(residuals)[:, is_wide].sum(axis=1) > 0.5
-    quiet_weights = np.diff(np.minimum(np.cumsum(noise.weights), QUIET_SHARE), prepend=0)
-    quiet_deviation = np.sqrt(quiet_weights @ noise.variances / QUIET_SHARE)
+    quiet_weights = np.diff(np.minimum(np.cumsum(noise.weights), NOISE_QUANTILE), prepend=0)
+    quiet_deviation = np.sqrt(quiet_weights @ noise.variances / NOISE_QUANTILE)
     return float(max(residuals[wide_wins.argmax()], LEAST_DEVIATIONS * quiet_deviation))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 STILL = np.eye(2, 3)
 CORNERS, LEAST_CORNERS = 120, 10
 # A motion is believed if this share of the corners follow it, within this many pixels...
-CONSENSUS, TOLERANCE = 0.25, 1.5
+CONSENSUS, CORNER_TOLERANCE = 0.25, 1.5
 # ...and they spread over this share of the frame each way, which one object's corners do not.
 SPREAD = 0.4
 # In pixels. Less is left to the noise model, since undoing it would blur the frame.
@@ -74,7 +74,7 @@ class Landmarks:
         corners, places = self._corners[found > 0], places[found > 0]
         if len(corners) >= LEAST_CORNERS:
             motion, agree = cv2.estimateAffine2D(
-                corners, places, ransacReprojThreshold=TOLERANCE, maxIters=300
+                corners, places, ransacReprojThreshold=CORNER_TOLERANCE, maxIters=300
             )
             if motion is not None:
                 return motion, corners[agree.ravel() > 0]

@@ -18,7 +18,7 @@ from niidmsl_cli.solver.simplify import simplify
 # The truncation, K and T. Real residuals keep about half as many.
 COMPONENTS = 10
 # Rounds of updates per histogram: they cost far less than a sweep.
-ROUNDS = 3
+HISTOGRAM_ROUNDS = 3
 # Section V-C: the least weight of a shared component, and the likeness at which slots merge.
 LEAST_SHARED_WEIGHT = 1e-4
 SAME_CHOICE = 0.01
@@ -45,7 +45,7 @@ class DirichletMixture:
         self._update_globals(1.0, 1.0)
 
     def update(self, histogram: Histogram) -> None:
-        for _ in range(ROUNDS):
+        for _ in range(HISTOGRAM_ROUNDS):
             self._prune_and_merge()
             self.ascend(histogram)
 

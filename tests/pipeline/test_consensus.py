@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.masks import decision
-from niidmsl_cli.scene.engine.consensus import MEMORY, Consensus
+from niidmsl_cli.scene.engine.consensus import REMEMBERED_DETECTIONS, Consensus
 
 
 @pytest.fixture(autouse=True)
@@ -34,10 +34,10 @@ def test_a_view_that_has_confirmed_nothing_has_no_say():
 
 def test_a_view_that_sees_well_removes_only_what_is_doubtful():
     consensus = Consensus(1)
-    for _ in range(MEMORY):
+    for _ in range(REMEMBERED_DETECTIONS):
         found(consensus, (0.9, 0), (0.9, 0))
     assert found(consensus, (0.9, 0.8), (0.9, 0)) == [True, False]
     assert found(consensus, (0.9, 0.98), (0.9, 0)) == [True, True]
     # It goes blind, and loses its say.
-    kept = [found(consensus, (0.85, 0), (0, 0))[0] for _ in range(MEMORY)]
-    assert all(kept[MEMORY // 2 :])
+    kept = [found(consensus, (0.85, 0), (0, 0))[0] for _ in range(REMEMBERED_DETECTIONS)]
+    assert all(kept[REMEMBERED_DETECTIONS // 2 :])

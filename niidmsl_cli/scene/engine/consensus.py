@@ -22,7 +22,7 @@ WITNESS_SHARE = 0.5
 # However well the views agree, an object that one of them is this sure of stands.
 SURE = 0.95
 # A view's record goes back about this many of the frames in which it found something.
-MEMORY = 100
+REMEMBERED_DETECTIONS = 100
 
 _LOG_ODDS = np.log((np.arange(256) + 0.5) / (255.5 - np.arange(256)))
 
@@ -75,5 +75,5 @@ class Consensus:
         chances = np.where(is_alone, odds / (1 + odds), 1)
         real = areas * chances
         record += real[is_alone].sum(), real[~is_alone].sum()
-        record *= 1 - 1 / MEMORY
+        record *= 1 - 1 / REMEMBERED_DETECTIONS
         return chances

@@ -12,7 +12,7 @@ from niidmsl_cli.scene.recognition import DARKNESS
 # The share of the residual that each update takes in, for a pixel and for the light around it.
 PIXEL_RATE, LIGHT_RATE = 0.05, 0.5
 # Light is measured in this many tiles each way and smoothed, so it carries on under objects.
-TILES = 12
+LIGHT_TILES = 12
 
 
 def per_unit_gain(gain: float) -> float:
@@ -22,11 +22,11 @@ def per_unit_gain(gain: float) -> float:
 
 def follow_drift(level: np.ndarray, evidence: Evidence, hidden: np.ndarray, gain: float) -> None:
     """Move `level` (3, h, w), the background's first component, where it can be seen."""
-    sums = np.zeros((2, 3, TILES, TILES), np.float32)
+    sums = np.zeros((2, 3, LIGHT_TILES, LIGHT_TILES), np.float32)
     planes, rate = (evidence.whole_frame, evidence.background), PIXEL_RATE * per_unit_gain(gain)
     _drift(*planes, hidden, evidence.excess, rate, level, sums)
     residual, light = (np.stack([cv2.GaussianBlur(t, (0, 0), 1) for t in s]) for s in sums)
-    inertia = DARKNESS / 2 * hidden.size / TILES**2  # where little can be seen
+    inertia = DARKNESS / 2 * hidden.size / LIGHT_TILES**2  # where little can be seen
     level *= resized(1 + LIGHT_RATE * residual / (light + inertia), *hidden.shape)
 
 
@@ -44,9 +44,9 @@ def _drift(
     height, width = hidden.shape
     step, columns = np.float32(rate), np.empty((2, width), np.float32)
     for channel in range(3):
-        for row in range(TILES):
+        for row in range(LIGHT_TILES):
             columns[:] = 0
-            for y in range(row * height // TILES, (row + 1) * height // TILES):
+            for y in range(row * height // LIGHT_TILES, (row + 1) * height // LIGHT_TILES):
                 seen, known, out = frame[channel, y], background[channel, y], level[channel, y]
                 for x in range(width):
                     # A raindrop or a missed object pulls no harder than a notable residual.
@@ -58,5 +58,5 @@ def _drift(
                     columns[0, x] += residual
                     columns[1, x] += np.float32(hidden[y, x] == 0) * known[x]
             for x in range(width):
-                sums[0, channel, row, x * TILES // width] += columns[0, x]
-                sums[1, channel, row, x * TILES // width] += columns[1, x]
+                sums[0, channel, row, x * LIGHT_TILES // width] += columns[0, x]
+                sums[1, channel, row, x * LIGHT_TILES // width] += columns[1, x]

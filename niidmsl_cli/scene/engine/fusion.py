@@ -167,7 +167,7 @@ def _in_frame(seen: Observation) -> Evidence:
 def _sharpest(
     masks: Sequence[np.ndarray], evidence: Sequence[Evidence], probability: np.ndarray, factor: int
 ) -> np.ndarray:
-    """Each stretch of an outline from the view that shows it best, and every view's specks."""
+    """Each stretch of an outline from the view that shows it best, and all small objects."""
     union = _union(masks)
     if not cv2.hasNonZero(union):
         return union

@@ -27,8 +27,8 @@ from niidmsl_cli.scene.registration import STILL
 
 # With evidence in this share of the frame, ask whether the scene or the camera has changed.
 DISTURBED = MANY / 2
-# In frames: how long a crowd is left in peace before asking again, and a moved camera must rest.
-PATIENCE = 25
+# In frames: the time between searches for another scene, and how long a moved camera must rest.
+SETTLING_FRAMES = 25
 
 _Mask = Callable[[], np.ndarray]
 
@@ -94,7 +94,7 @@ class Selection:
         is_new = visit.background.is_warming_up
         searches = is_new or visit.until_search <= 0 or disturbance > visit.calmest + DISTURBED / 2
         if searches:
-            visit.until_search, visit.calmest = PATIENCE, disturbance
+            visit.until_search, visit.calmest = SETTLING_FRAMES, disturbance
         if is_new or (searches and disturbance > DISTURBED):
             seen = visit.stabiliser.try_motion(seen)
         elif not searches and disturbance < MANY and visit.background.suits_light(seen):
@@ -112,7 +112,7 @@ class Selection:
         was_occluded = visit.disturbances[0] > MANY and cv2.countNonZero(mask()) > FEW * mask().size
         if not found.shows_edges and was_occluded:
             visit.occluded_for += 1
-            if visit.occluded_for < 2 * PATIENCE and not self._shows_card(frame):
+            if visit.occluded_for < 2 * SETTLING_FRAMES and not self._shows_card(frame):
                 return self._recognise(frame, found.changed / 2) or seen
         same_view = seen if found.shows_edges else None
         return self._recognise(frame, 1) or self._begin(frame, same_view, mask)
@@ -121,10 +121,10 @@ class Selection:
         """Start afresh where the camera has turned far away, or has come to rest after a nudge."""
         stabiliser, old, frame = visit.stabiliser, visit.background, seen.frame
         if stabiliser.is_far():
-            if stabiliser.moves > PATIENCE / 2 and not old.is_warming_up:
+            if stabiliser.moves > SETTLING_FRAMES / 2 and not old.is_warming_up:
                 self.timeline.add_movement(visit.first_frame, frame.number)
             return self._recognise(frame, 1) or self._begin(frame, seen, mask)
-        if not stabiliser.is_on or stabiliser.rested < PATIENCE or old.scene.shakes:
+        if not stabiliser.is_on or stabiliser.rested < SETTLING_FRAMES or old.scene.shakes:
             return seen
         if seen.motion is STILL:
             stabiliser.is_on = False

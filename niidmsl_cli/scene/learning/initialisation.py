@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.masks import decision
-from niidmsl_cli.masks.noise import MEMORY, PlaceNoise, gaussian_counts
+from niidmsl_cli.masks.noise import REMEMBERED_RESIDUALS, PlaceNoise, gaussian_counts
 from niidmsl_cli.media.resample import resize
 from niidmsl_cli.media.spread import spread
 from niidmsl_cli.scene import registration
@@ -132,7 +132,7 @@ def _first_noise(
     # Foliage is never quiet, so its usual change is its noise.
     quiet = np.where(cv2.blur(quiet, (9, 9)) > RESTLESS_CHANGE, usual, quiet)
     deviation = cv2.resize(quiet, residual(0).shape[:0:-1])
-    counts = gaussian_counts(np.stack([deviation] * 3), MEMORY / 4)
+    counts = gaussian_counts(np.stack([deviation] * 3), REMEMBERED_RESIDUALS / 4)
     return PlaceNoise(
         list(unfitted_noise(["any"]).values()), counts, deviation.shape, None, brightness
     )

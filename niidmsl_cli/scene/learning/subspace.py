@@ -14,7 +14,7 @@ from niidmsl_cli.settings import Settings
 from niidmsl_cli.solver import Mixture
 
 # Automatic rank is at most this for one camera, and two more for each further one.
-GENEROUS_RANK = 5
+MOST_AUTO_RANK = 5
 FRAMES_PER_COMPONENT = 8
 ITERATIONS = 6
 START_COLUMNS = 256
@@ -88,7 +88,7 @@ def _start(cameras: Sequence[Observations], ceiling: int | None) -> np.ndarray:
     noise = np.median(energies) * (1 + (len(some) / some.shape[1]) ** 0.5) ** 2
     strong = (energies > ABOVE_NOISE**2 * noise) & (energies > LEAST_EFFECT**2 * some.size)
     ceiling = min(
-        ceiling or GENEROUS_RANK + 2 * (len(cameras) - 1), columns // FRAMES_PER_COMPONENT
+        ceiling or MOST_AUTO_RANK + 2 * (len(cameras) - 1), columns // FRAMES_PER_COMPONENT
     )
     loadings = directions[:, : max(np.count_nonzero(strong), 1)].T @ some
     squares = np.square(loadings)
