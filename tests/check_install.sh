@@ -28,5 +28,5 @@ highway="$checkout/../shared/data/cdnet/highway"
 if [ -d "$highway" ]; then
     niidmsl rgb "$highway/input" --truth "$highway"
 fi
-python -m pytest -q tests/media tests/batch/test_workers.py -k "media or loses_a_worker"
+python -m pytest -q tests/media tests/batch/test_workers.py -k "(media or loses_a_worker) and not a_browser"
 echo "The wheel works on $(python --version) with the $2 versions."

@@ -118,14 +118,20 @@ def _serve(connection: Connection) -> None:
     logging.getLogger("niidmsl_cli").addHandler(logging.NullHandler())
     share_one_heap()
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    try:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        while True:
-            progress = on_advance(lambda: connection.send(None))
-            connection.send(run_task(connection.recv(), progress))
-    except (EOFError, ConnectionError, KeyboardInterrupt):
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        os._exit(0)  # unloading the numeric libraries takes longer than a small job
+    with suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, _interrupt_once)
+        with suppress(EOFError, ConnectionError):
+            while True:
+                progress = on_advance(lambda: connection.send(None))
+                connection.send(run_task(connection.recv(), progress))
+        time.sleep(_SECONDS_TO_STOP)  # a signal follows a closed connection, and must land here
+    os._exit(0)  # unloading the numeric libraries takes longer than a small job
+
+
+def _interrupt_once(number: int, frame: object) -> None:
+    """A second interruption would cut short the removal of unfinished files."""
+    signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
 
 
 def _stop_with_parent() -> None:

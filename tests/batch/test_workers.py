@@ -1,17 +1,22 @@
 """Real processes, killed while they work."""
 
+import _thread
 import json
+import multiprocessing
+import operator
 import os
+import pickle
 import signal
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from niidmsl_cli.batch import stalls
+from niidmsl_cli.batch import local, stalls
 from niidmsl_cli.cli.main import run
 from tests.batch.footage import PROGRAM, busy_process, jobs_of, save_clip, wait_for
 
@@ -160,3 +165,13 @@ def test_a_cluster_that_loses_a_worker_reruns_only_its_running_job(clips, cluste
         masks = f"clips/{name}/{name}/masks.mkv"
         assert (remote / masks).read_bytes() == (local / masks).read_bytes()
     assert not list(remote.rglob("*partial"))
+
+
+def test_a_worker_is_silent_when_its_signal_comes_just_as_its_connection_closes(capfd):
+    # No Python code runs between the two, so the signal is handled after the end of file.
+    steps = [partial(_thread.interrupt_main, signal.SIGTERM), partial(pickle.loads, b"")]
+    connection = SimpleNamespace(send=print, recv=partial(list, map(operator.call, steps)))
+    worker = multiprocessing.get_context("spawn").Process(target=local._serve, args=(connection,))
+    worker.start()
+    worker.join()
+    assert (worker.exitcode, capfd.readouterr().err) == (0, "")
