@@ -265,9 +265,8 @@ def _first_consensus(runs: Sequence[CameraRun], tick: Callable[[], None]) -> Con
     consensus = Consensus(runs[0].camera.settings.sensitivity)
     if runs[0].has_read_ahead:
         trial = AlignedSeparator([run.new_separator() for run in runs], consensus)
-        with closing(
-            instants(sampled([run.camera for run in runs], REMEMBERED_DETECTIONS))
-        ) as sample:
+        cameras = sampled([run.camera for run in runs], REMEMBERED_DETECTIONS)
+        with closing(instants(cameras)) as sample:
             for instant in sample:
                 trial.separate(instant)
                 tick()

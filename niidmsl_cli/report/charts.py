@@ -15,25 +15,9 @@ from niidmsl_cli.media.clock import Clock
 from niidmsl_cli.report.text import clock
 
 MOST_TICKS = 6
-SECONDS_PER_DAY = 86400
+DAY = 86400
 # Round numbers of seconds, for spans over which decimal steps would look odd on a clock.
-CLOCK_STEPS = (
-    10,
-    15,
-    30,
-    60,
-    120,
-    300,
-    600,
-    900,
-    1800,
-    3600,
-    7200,
-    10800,
-    21600,
-    43200,
-    SECONDS_PER_DAY,
-)
+CLOCK_STEPS = (10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, DAY)
 
 
 @dataclass(frozen=True)
@@ -76,8 +60,8 @@ def clock_axis(low: float, high: float, times_of_day: Clock) -> Axis:
     first = times_of_day.at(low)
     assert first is not None
     steps = (step for step in (1, 2, 5, *CLOCK_STEPS) if step * MOST_TICKS >= high - low)
-    step = next(steps, SECONDS_PER_DAY * math.ceil((high - low) / SECONDS_PER_DAY / MOST_TICKS))
-    form = "%H:%M:%S" if step < 60 else "%H:%M" if step < SECONDS_PER_DAY else "%b %d"
+    step = next(steps, DAY * math.ceil((high - low) / DAY / MOST_TICKS))
+    form = "%H:%M:%S" if step < 60 else "%H:%M" if step < DAY else "%b %d"
     midnight = first.replace(hour=0, minute=0, second=0, microsecond=0)
     start = (first - midnight).total_seconds()
     clocks = [
