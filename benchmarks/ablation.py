@@ -21,7 +21,7 @@ from benchmarks.accuracy_tables import markdown
 from niidmsl_cli.cli.main import run
 from niidmsl_cli.masks import noise
 from niidmsl_cli.masks.evidence import Evidence
-from niidmsl_cli.masks.features import FEATURES, TILE, UNIT, write_features
+from niidmsl_cli.masks.network.features import FEATURES, TILE, UNIT, write_features
 from niidmsl_cli.media.listing import VIDEO_SUFFIXES, list_files
 from training.folds import held_out_weights
 
@@ -48,7 +48,7 @@ def returning(value: Any) -> Callable[..., Any]:
     return lambda *arguments: value
 
 
-NO_NETWORK = {f"{MASKS}.network.evaluate": blurred_odds}
+NO_NETWORK = {f"{MASKS}.network.unet.evaluate": blurred_odds}
 FRAME_WIDE = {f"{MASKS}.noise.PlaceNoise.__init__": weigh_whole_frame}
 GAUSSIAN = ["--noise", "gaussian"]
 # What to patch, and which options to give, to switch each stage off.

@@ -10,8 +10,9 @@ import av
 import cv2
 import numpy as np
 
-from niidmsl_cli.media import Format, open_source, write_image
-from niidmsl_cli.media.format import BT601
+from niidmsl_cli.imaging.format import BT601, Format
+from niidmsl_cli.media.images.stills import write_image
+from niidmsl_cli.media.opening import open_source
 from niidmsl_cli.scoring import open_truth
 from niidmsl_cli.scoring.labels import CDNET_UNKNOWN
 

@@ -9,7 +9,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from niidmsl_cli.media import Source, open_source, write_image
+from niidmsl_cli.media.images.stills import write_image
+from niidmsl_cli.media.opening import open_source
+from niidmsl_cli.media.source import Source
 from niidmsl_cli.scoring import Counts, Scorer, open_truth, paint_errors
 from niidmsl_cli.scoring.layouts import open_masks
 

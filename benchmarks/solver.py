@@ -16,7 +16,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # idle pools would count as CPU time
 import cv2
 import numpy as np
 
-from niidmsl_cli.media import open_source
+from niidmsl_cli.media.opening import open_source
 from niidmsl_cli.solver import fit
 from niidmsl_cli.solver.kernels import BIN_CENTRES
 from niidmsl_cli.solver.subspace import Subspace

@@ -18,8 +18,8 @@ import numpy as np
 
 from benchmarks.speed_clips import CLIPS, DATA, ROOT, clip, video
 from benchmarks.speed_timing import OUT, SCRATCH, Command, Measurement, alternate, run_once
-from niidmsl_cli.resources import available_cores
-from niidmsl_cli.settings import DEFAULT_OUTPUTS, OUTPUTS
+from niidmsl_cli.options.settings import DEFAULT_OUTPUTS, OUTPUTS
+from niidmsl_cli.runtime.resources import available_cores
 
 HIGHWAY = DATA / "cdnet" / "highway"
 CAMPUS = sorted((DATA / "multicam" / "campus4").glob("*.mp4"))

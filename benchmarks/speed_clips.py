@@ -10,7 +10,8 @@ import av
 import cv2
 import numpy as np
 
-from niidmsl_cli.media import open_source, read_image
+from niidmsl_cli.media.images.stills import read_image
+from niidmsl_cli.media.opening import open_source
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT.parent / "shared" / "data"

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.views_footage import cells, weak_camera
 from niidmsl_cli import subtract_background
-from niidmsl_cli.media import open_source
+from niidmsl_cli.media.opening import open_source
 
 TROUBLES = ("covered", "dark", "noisy")
 

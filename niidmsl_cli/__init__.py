@@ -4,19 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from niidmsl_cli.api.subtract import subtract_background
+    from niidmsl_cli.api.subtractor import Subtractor
     from niidmsl_cli.errors import NiidmslError
     from niidmsl_cli.matrices import fit_views
-    from niidmsl_cli.pipeline.subtract import subtract_background
-    from niidmsl_cli.pipeline.subtractor import Subtractor
 
 __all__ = ["NiidmslError", "Subtractor", "fit_views", "subtract_background"]
 
 # Imported on first use, so that the command line starts without the numeric libraries.
 _HOMES = {
     "NiidmslError": "errors",
-    "Subtractor": "pipeline.subtractor",
+    "Subtractor": "api.subtractor",
     "fit_views": "matrices",
-    "subtract_background": "pipeline.subtract",
+    "subtract_background": "api.subtract",
 }
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from niidmsl_cli.media import open_source, write_image
+from niidmsl_cli.media.images.stills import write_image
+from niidmsl_cli.media.opening import open_source
 
 SAMPLES = Path(__file__).parent
 FRAMES = {"cam1": 60, "cam3": 200}

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from niidmsl_cli import jit
+from niidmsl_cli.kernels import jit
 
 # A shell starts background jobs with Ctrl-C ignored, and the programs under test would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)

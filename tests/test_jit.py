@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from niidmsl_cli import jit, kernel_cache, resources
+from niidmsl_cli.kernels import cache, jit
+from niidmsl_cli.runtime import resources
 
 TYPES = """
 from typing import NamedTuple
@@ -15,7 +16,7 @@ Rules = NamedTuple("Rules", [(name, int) for name in "{fields}".split()])
 GAIN = {gain}
 """
 KERNELS = """
-from niidmsl_cli.jit import kernel
+from niidmsl_cli.kernels.jit import kernel
 from niidmsl_cli.rules import GAIN, Rules
 
 @kernel
@@ -28,7 +29,7 @@ def seldom_used(x: float):
 """
 PROGRAM = """
 import logging, sys
-from niidmsl_cli.kernels import total
+from niidmsl_cli.sums import total
 from niidmsl_cli.rules import Rules
 
 logging.basicConfig(format="%(name)s %(levelname)s")
@@ -36,18 +37,20 @@ logging.getLogger("niidmsl_cli").setLevel(logging.INFO)
 rules = Rules(low=1, high=100)
 print(total(rules, 1), total(rules, 0.5), "scipy.linalg" in sys.modules)
 """
-MESSAGE = "niidmsl_cli.jit INFO\n"
+MESSAGE = "niidmsl_cli.kernels.jit INFO\n"
 
 
 @pytest.fixture
 def package(tmp_path):
     package = tmp_path / "niidmsl_cli"
-    package.mkdir()
-    (package / "__init__.py").touch()
-    for module in (jit, kernel_cache, resources):
-        shutil.copy(module.__file__, package)
+    for module in (jit, cache, resources):
+        folder = package / module.__package__.rpartition(".")[2]
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(module.__file__, folder)
+    for folder in (package, *package.iterdir()):
+        (folder / "__init__.py").touch()
     (package / "rules.py").write_text(TYPES.format(fields="low high", gain=1))
-    (package / "kernels.py").write_text(KERNELS)
+    (package / "sums.py").write_text(KERNELS)
     return package
 
 
@@ -87,7 +90,7 @@ def test_compiles_once_with_one_message_and_again_after_damage(run, package):
 def test_the_first_run_also_compiles_what_only_later_ones_need(run, tmp_path):
     run()
     with (tmp_path / "program.py").open("a") as program:
-        program.write("from niidmsl_cli.kernels import seldom_used; print(seldom_used(1.5))")
+        program.write("from niidmsl_cli.sums import seldom_used; print(seldom_used(1.5))")
     assert run() == (["2", "1.5", "False", "3.0"], "")
 
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from niidmsl_cli.masks.network import SHIPPED_WEIGHTS
+from niidmsl_cli.masks.network.unet import SHIPPED_WEIGHTS
 from training.examples import Examples
 from training.folds import FOLDS, SCENES
 from training.footage import OBJECT, UNKNOWN, real_clips

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from niidmsl_cli.masks.evidence import Evidence
-from niidmsl_cli.masks.features import features_of
+from niidmsl_cli.masks.network.features import features_of
 from niidmsl_cli.masks.noise import PlaceNoise
 from training.footage import OBJECT, UNKNOWN, Clip
 from training.patterns import between

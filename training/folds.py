@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from niidmsl_cli.masks.network import SHIPPED_WEIGHTS
+from niidmsl_cli.masks.network.unet import SHIPPED_WEIGHTS
 
 # Scenes that are held out together. Those of the benchmark that are in no fold are never used.
 FOLDS = (

@@ -10,20 +10,22 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from niidmsl_cli import media
-from niidmsl_cli.masks.morphology import dilated
+from niidmsl_cli.imaging import registration
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.imaging.morphology import dilated
+from niidmsl_cli.imaging.planes import compose, to_image, to_planes
+from niidmsl_cli.imaging.resample import resize
+from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.masks.noise import PlaceNoise
-from niidmsl_cli.media import Format
-from niidmsl_cli.media.resample import resize
-from niidmsl_cli.media.spread import spread
-from niidmsl_cli.scene import registration, working_factor
+from niidmsl_cli.media.opening import open_source
+from niidmsl_cli.media.source import Source
+from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.scene.learning.estimation import Start, choose_probes, fit_scenes
 from niidmsl_cli.scene.learning.initialisation import registered_frames
-from niidmsl_cli.scene.planes import compose, to_image, to_planes
+from niidmsl_cli.scene.methods import working_factor
 from niidmsl_cli.scene.types import CameraSample
 from niidmsl_cli.scene.views import CHANNEL_NAMES
 from niidmsl_cli.scoring import open_truth
-from niidmsl_cli.settings import Settings
 from training.folds import EMPTY
 
 BACKGROUND, OBJECT, UNKNOWN = 0, 1, 2
@@ -43,7 +45,7 @@ class Clip:
 
 def real_clips(data: Path, name: str) -> Iterator[Clip]:
     """Frames from all over the footage and, if it has objects, a moment of it by itself."""
-    with media.open_source(data / name) as source:
+    with open_source(data / name) as source:
         width, height = source.format.width, source.format.height
         if name in EMPTY:
             numbers = source.numbers[1:][spread(min(EMPTY[name], len(source.numbers)) - 1, FRAMES)]
@@ -58,7 +60,7 @@ def real_clips(data: Path, name: str) -> Iterator[Clip]:
 
 
 def _clips(
-    source: media.Source, numbers: np.ndarray, labels: np.ndarray, is_brief: bool = False
+    source: Source, numbers: np.ndarray, labels: np.ndarray, is_brief: bool = False
 ) -> Iterator[Clip]:
     """At working size and, if that is large enough and the clip not brief, at half of it."""
     indices = source.numbers.searchsorted(numbers)

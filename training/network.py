@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
-from niidmsl_cli.masks.features import FEATURES
+from niidmsl_cli.masks.network.features import FEATURES
 
 # Channels at a half, a quarter, an eighth and a sixteenth of the size. The product works on
 # blocks of 16 channels, so fewer would cost as much.

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from benchmarks.paper.tables import comparison, relative_errors
 from niidmsl_cli import fit_views
-from niidmsl_cli.media import open_source
-from niidmsl_cli.settings import NOISE_KINDS
+from niidmsl_cli.media.opening import open_source
+from niidmsl_cli.options.settings import NOISE_KINDS
 from niidmsl_cli.solver import Mixture
 
 IMAGES, HEIGHT, WIDTH, RANK = 100, 96, 128, 15

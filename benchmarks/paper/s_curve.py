@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.paper.tables import comparison, relative_errors
 from niidmsl_cli import fit_views
-from niidmsl_cli.settings import NOISE_KINDS
+from niidmsl_cli.options.settings import NOISE_KINDS
 
 PLANES = ([0, 1], [0, 2], [1, 2])
 SEEDS = 5

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from niidmsl_cli.settings import NOISE_KINDS
+from niidmsl_cli.options.settings import NOISE_KINDS
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

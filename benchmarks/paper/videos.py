@@ -8,9 +8,9 @@ import numpy as np
 
 from benchmarks.paper.tables import comparison, table
 from niidmsl_cli import subtract_background
-from niidmsl_cli.media import open_source
+from niidmsl_cli.media.opening import open_source
+from niidmsl_cli.options.settings import NOISE_KINDS
 from niidmsl_cli.scoring import open_truth
-from niidmsl_cli.settings import NOISE_KINDS
 
 # First and last frame, rank, and the paper's F and seconds.
 WALLFLOWER = {

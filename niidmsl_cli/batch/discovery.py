@@ -8,9 +8,9 @@ from niidmsl_cli.batch.ledger import LEDGER
 from niidmsl_cli.batch.task import Entry
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media import listing
+from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.pipeline.staging import RECORD
 from niidmsl_cli.scoring.layouts import is_truth_folder, truth_subfolder
-from niidmsl_cli.settings import Settings
 
 _TRUTH_ENDINGS = ("_truth", "_gt", "-truth", "-gt")
 

@@ -15,7 +15,7 @@ from niidmsl_cli.errors import InputError, NiidmslError
 from niidmsl_cli.media import listing
 from niidmsl_cli.pipeline.job import REPORT_FILE, Job
 from niidmsl_cli.pipeline.staging import OutputFolder
-from niidmsl_cli.progress import Progress
+from niidmsl_cli.runtime.progress import Progress
 from niidmsl_cli.scoring import evaluate
 
 logger = logging.getLogger(__name__)

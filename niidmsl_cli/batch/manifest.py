@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from niidmsl_cli import values
-from niidmsl_cli.address import public_address, resembles_url
 from niidmsl_cli.batch.discovery import truth_beside
 from niidmsl_cli.batch.task import Entry
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.media import listing
 from niidmsl_cli.media.opening import recording_name
+from niidmsl_cli.options import values
+from niidmsl_cli.options.address import public_address, resembles_url
+from niidmsl_cli.options.settings import SETTING_NAMES, Settings, parse_settings, read_toml
 from niidmsl_cli.pipeline.job import Job
-from niidmsl_cli.settings import SETTING_NAMES, Settings, parse_settings, read_toml
 
 _JOB_KEYS = ("name", "category", "input", "views", "truth")
 

@@ -11,8 +11,8 @@ from niidmsl_cli.batch.ledger import fingerprint
 from niidmsl_cli.batch.manifest import read_manifest
 from niidmsl_cli.batch.task import Entry, Task
 from niidmsl_cli.errors import InputError
+from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.pipeline.job import Job
-from niidmsl_cli.settings import Settings
 
 
 def plan(

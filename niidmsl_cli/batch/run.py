@@ -8,16 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from niidmsl_cli.batch import cluster, export, ledger
-from niidmsl_cli.batch.local import run_locally
+from niidmsl_cli.batch import export, ledger
 from niidmsl_cli.batch.plan import plan
-from niidmsl_cli.batch.stalls import STALL_TIMEOUT
 from niidmsl_cli.batch.summary import SUMMARY_FILES, summarise, write_summaries
 from niidmsl_cli.batch.task import Outcome, Task
+from niidmsl_cli.batch.workers import cluster
+from niidmsl_cli.batch.workers.local import run_locally
+from niidmsl_cli.batch.workers.stalls import STALL_TIMEOUT
 from niidmsl_cli.errors import OutputError
 from niidmsl_cli.pipeline.staging import OutputFolder
-from niidmsl_cli.progress import Progress, silent
-from niidmsl_cli.resources import available_cores, memory_limit
+from niidmsl_cli.runtime.progress import Progress, silent
+from niidmsl_cli.runtime.resources import available_cores, memory_limit
 
 # Bytes that a job is taken to need, when choosing how many to run at once.
 JOB_MEMORY = 1e9

@@ -10,7 +10,8 @@ from typing import Any
 from urllib.parse import quote
 
 from niidmsl_cli.batch.task import Outcome, Task
-from niidmsl_cli.report import write_csv, write_json, write_page
+from niidmsl_cli.outputs.report.html import write_page
+from niidmsl_cli.outputs.text import write_csv, write_json
 from niidmsl_cli.scoring import METRICS
 
 FORMAT_VERSION = 1

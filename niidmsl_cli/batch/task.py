@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.pipeline.job import Job
-from niidmsl_cli.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from niidmsl_cli import values
-from niidmsl_cli.batch.stalls import STALL_TIMEOUT
+from niidmsl_cli.batch.workers.stalls import STALL_TIMEOUT
 from niidmsl_cli.cli.console import ExitCode, console
 from niidmsl_cli.cli.options import (
     PATH,
@@ -18,8 +17,9 @@ from niidmsl_cli.cli.options import (
 )
 from niidmsl_cli.cli.summary import show_summary
 from niidmsl_cli.errors import UsageError
+from niidmsl_cli.options import values
+from niidmsl_cli.options.settings import MAX_THREADS
 from niidmsl_cli.pipeline.job import default_out
-from niidmsl_cli.settings import MAX_THREADS
 
 
 @click.command("batch")

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from niidmsl_cli.progress import Progress, silent
+from niidmsl_cli.runtime.progress import Progress, silent
 
 # Without a terminal, a line this often shows that a long job is alive.
 _SECONDS_BETWEEN_LINES = 10

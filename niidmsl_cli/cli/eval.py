@@ -9,7 +9,7 @@ from niidmsl_cli.cli.console import ExitCode, console, print_json
 from niidmsl_cli.cli.options import PATH, PATH_OR_TEXT, console_options
 from niidmsl_cli.cli.summary import show_summary
 from niidmsl_cli.errors import UsageError
-from niidmsl_cli.settings import parse_settings
+from niidmsl_cli.options.settings import parse_settings
 
 _METRIC_LABELS = {
     "f_measure": "F-measure",

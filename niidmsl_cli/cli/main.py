@@ -11,10 +11,11 @@ from pathlib import Path
 
 import click
 
-from niidmsl_cli import errors, values
-from niidmsl_cli.address import public_address, resembles_url
+from niidmsl_cli import errors
 from niidmsl_cli.cli.console import ExitCode, say
-from niidmsl_cli.resources import share_one_heap
+from niidmsl_cli.options import values
+from niidmsl_cli.options.address import public_address, resembles_url
+from niidmsl_cli.runtime.resources import share_one_heap
 
 # Each is a module of this package with a `command`, imported only when it is needed.
 COMMANDS = ("bgsub", "rgb", "apply", "eval", "batch", "fit", "completion")

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from niidmsl_cli import values
-from niidmsl_cli.address import is_stream, public_address, resembles_url
 from niidmsl_cli.errors import UsageError
-from niidmsl_cli.settings import (
+from niidmsl_cli.options import values
+from niidmsl_cli.options.address import is_stream, public_address, resembles_url
+from niidmsl_cli.options.settings import (
     MAX_THREADS,
     NOISE_KINDS,
     OUTPUTS,

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from niidmsl_cli.address import is_stream
 from niidmsl_cli.cli.console import ExitCode, console, print_json, printable
 from niidmsl_cli.cli.options import PATH, settings_from
 from niidmsl_cli.errors import UsageError
+from niidmsl_cli.options.address import is_stream
 from niidmsl_cli.pipeline.job import JOB_FILES, Input, Job, JobResult
 
 if TYPE_CHECKING:
-    from niidmsl_cli.events import Event, Phase
+    from niidmsl_cli.events.log import Phase
+    from niidmsl_cli.events.types import Event
     from niidmsl_cli.pipeline.streaming import CameraRun
 
 _printing = threading.Lock()  # each camera's events come on a thread of its own
@@ -72,7 +73,7 @@ def _as_input(given: Sequence[str]) -> Input:
 
 
 def _print_events(run: "CameraRun") -> None:
-    from niidmsl_cli.report import event_message
+    from niidmsl_cli.outputs.tables import event_message
 
     def listen(phase: "Phase", event: "Event") -> None:
         if not _print_line(event_message(run.camera.name, phase, event)) and run.camera.is_live:

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from niidmsl_cli.arrays import Bools1, Doubles1, Doubles2, Ints2, Longs1
-from niidmsl_cli.jit import kernel, subroutine
-from niidmsl_cli.media.runs import LABEL, ROW, START, STOP
+from niidmsl_cli.imaging.runs import LABEL, ROW, START, STOP
+from niidmsl_cli.kernels.arrays import Bools1, Doubles1, Doubles2, Ints2, Longs1
+from niidmsl_cli.kernels.jit import kernel, subroutine
 
 RIM = 4.0  # the squared Mahalanobis distance of a filled ellipse's outline
 FIT_SIZE = 16  # large objects are fitted on a coarser grid, about this many cells across

@@ -12,10 +12,12 @@ from niidmsl_cli.events.stillness import Stillness
 from niidmsl_cli.events.thumbnails import thumbnail
 from niidmsl_cli.events.tracking import PATIENCE, Detection, ObjectTracker
 from niidmsl_cli.events.types import Event, Moment, Observation, TrackedObject
-from niidmsl_cli.media import Footage, Format, Frame, Picture
-from niidmsl_cli.media.runs import area_of
+from niidmsl_cli.imaging.format import Format, Picture
+from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.imaging.runs import area_of
+from niidmsl_cli.media.source import Footage
+from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.scene.types import Separation
-from niidmsl_cli.settings import Settings
 
 # The default least area, in pixels and in pixels per megapixel. Clean-up has already removed
 # noise from the masks, so it is small enough for a 3x3 insect up to 1080p.

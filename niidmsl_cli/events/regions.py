@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from niidmsl_cli.arrays import Doubles2, Ints2
-from niidmsl_cli.jit import kernel
-from niidmsl_cli.media.runs import LABEL, ROW, START, STOP, connect
+from niidmsl_cli.imaging.runs import LABEL, ROW, START, STOP, connect
+from niidmsl_cli.kernels.arrays import Doubles2, Ints2
+from niidmsl_cli.kernels.jit import kernel
 
 # The columns of `measure`. The five from CX on describe an ellipse: its centre and covariance.
 LEFT, TOP, RIGHT, BOTTOM, AREA, CX, CY, XX, XY, YY = range(10)

@@ -16,9 +16,9 @@ from niidmsl_cli.events.regions import Box
 from niidmsl_cli.events.stillness import Stillness
 from niidmsl_cli.events.tracking import Detection, Track
 from niidmsl_cli.events.types import Event, Kind, Moment
-from niidmsl_cli.media import Format, Picture
-from niidmsl_cli.media.resample import shrink
-from niidmsl_cli.media.runs import LABEL
+from niidmsl_cli.imaging.format import Format, Picture
+from niidmsl_cli.imaging.resample import shrink
+from niidmsl_cli.imaging.runs import LABEL
 from niidmsl_cli.scene.types import Separation
 
 # Seconds of stillness after which a region is tested for being a ghost, and after which it has

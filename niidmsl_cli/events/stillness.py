@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from niidmsl_cli.arrays import Bytes3, Doubles1, Doubles2, Doubles3, Floats3, Ints2
 from niidmsl_cli.events.types import Moment
-from niidmsl_cli.jit import kernel
-from niidmsl_cli.media.runs import LABEL, ROW, START, STOP
+from niidmsl_cli.imaging.runs import LABEL, ROW, START, STOP
+from niidmsl_cli.kernels.arrays import Bytes3, Doubles1, Doubles2, Doubles3, Floats3, Ints2
+from niidmsl_cli.kernels.jit import kernel
 from niidmsl_cli.scene.types import Separation
 
 # A pixel has changed when it is off by this many levels of 255, and by this many deviations of

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.events.regions import Box
-from niidmsl_cli.media import Format, Picture
-from niidmsl_cli.media.resample import resize
+from niidmsl_cli.imaging.format import Format, Picture
+from niidmsl_cli.imaging.resample import resize
 
 SIDE = 112
 JPEG_OPTIONS = [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1]

@@ -24,7 +24,7 @@ from niidmsl_cli.events.regions import (
     find_regions,
     measure,
 )
-from niidmsl_cli.media.runs import LABEL
+from niidmsl_cli.imaging.runs import LABEL
 
 MOST_TRACKS = 1000  # at one time; the cost of matching grows with the square of this
 MOST_DIVISION = 10_000_000  # pixels times tracks; a flooded mask is not worth dividing

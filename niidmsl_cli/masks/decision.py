@@ -7,14 +7,14 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from niidmsl_cli.arrays import Bytes2, Doubles2, Floats2, Ints2
-from niidmsl_cli.jit import kernel
-from niidmsl_cli.masks import network
+from niidmsl_cli.imaging.morphology import dilated
+from niidmsl_cli.imaging.resample import shrink
+from niidmsl_cli.imaging.runs import LABEL, ROW, START, STOP, connect, find_runs
+from niidmsl_cli.kernels.arrays import Bytes2, Doubles2, Floats2, Ints2
+from niidmsl_cli.kernels.jit import kernel
 from niidmsl_cli.masks.evidence import CELL, Evidence
-from niidmsl_cli.masks.features import TILE, UNIT
-from niidmsl_cli.masks.morphology import dilated
-from niidmsl_cli.media.resample import shrink
-from niidmsl_cli.media.runs import LABEL, ROW, START, STOP, connect, find_runs
+from niidmsl_cli.masks.network import unet
+from niidmsl_cli.masks.network.features import TILE, UNIT
 
 # The odds of foreground are multiplied by --sensitivity to this power.
 SENSITIVITY_POWER = 3
@@ -39,7 +39,7 @@ def probability(views: Sequence[Evidence], sensitivity: float = 1.0) -> np.ndarr
     if not rows:
         return result
     box = np.s_[top * TILE : (top + rows) * TILE, left * TILE : (left + columns) * TILE]
-    decided, odds = (one[:height, :width][box] for one in network.evaluate(views, find_runs(tiles)))
+    decided, odds = (one[:height, :width][box] for one in unet.evaluate(views, find_runs(tiles)))
     scale = _STEPS_PER_NAT / UNIT
     middle = 127.5 + _STEPS_PER_NAT * SENSITIVITY_POWER * math.log(sensitivity)
     odds = cv2.blur(odds, (3, 3))

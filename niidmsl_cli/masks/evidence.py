@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from niidmsl_cli.arrays import Floats1, Floats2, Floats3
-from niidmsl_cli.jit import kernel, subroutine
-from niidmsl_cli.masks.morphology import dilated
+from niidmsl_cli.imaging.morphology import dilated
+from niidmsl_cli.kernels.arrays import Floats1, Floats2, Floats3
+from niidmsl_cli.kernels.jit import kernel, subroutine
+from niidmsl_cli.kernels.simd import LANES, fill, load, maximum, store, where_inside
 from niidmsl_cli.masks.noise import PlaceNoise
-from niidmsl_cli.simd import LANES, fill, load, maximum, store, where_inside
 
 # A residual is notable past this many deviations plus this share of the brightness, both the
 # pixel's and the picture's: a codec errs as much in a dark corner as anywhere else.

@@ -6,8 +6,8 @@ A drop that the frame's edge cuts off looks like any small object, so no single 
 import cv2
 import numpy as np
 
+from niidmsl_cli.imaging.morphology import blobs_of, dilated, label_means
 from niidmsl_cli.masks.evidence import BLUR_REACH, CELL, SHADOW_REACH, STRONG, Evidence
-from niidmsl_cli.masks.morphology import blobs_of, dilated, label_means
 
 # The largest area of a drop, in pixels.
 DROP_AREA = 500

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from niidmsl_cli.arrays import Bytes2, Floats1, Floats2, Floats3, Floats4
-from niidmsl_cli.jit import kernel
-from niidmsl_cli.simd import LANES, alternate, load, store
+from niidmsl_cli.kernels.arrays import Bytes2, Floats1, Floats2, Floats3, Floats4
+from niidmsl_cli.kernels.jit import kernel
+from niidmsl_cli.kernels.simd import LANES, alternate, load, store
 from niidmsl_cli.solver import Mixture
 
 # Bins of |residual| in grey levels, an octave each. A place is 2x2 working pixels.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from niidmsl_cli.arrays import Bytes2, Bytes3, Doubles2, Floats3, FramePlane, Ints2, Shorts2
-from niidmsl_cli.jit import kernel, subroutine
-from niidmsl_cli.masks.morphology import dilated, eroded
-from niidmsl_cli.media.runs import ROW, START, STOP, collected, find_runs, put_run
+from niidmsl_cli.imaging.morphology import dilated, eroded
+from niidmsl_cli.imaging.runs import ROW, START, STOP, collected, find_runs, put_run
+from niidmsl_cli.kernels.arrays import Bytes2, Bytes3, Doubles2, Floats3, FramePlane, Ints2, Shorts2
+from niidmsl_cli.kernels.jit import kernel, subroutine
 
 Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
 

@@ -6,9 +6,9 @@ They are looked for in the luma at half size, where any 3x3 object fills one pix
 import cv2
 import numpy as np
 
+from niidmsl_cli.imaging.morphology import dilated
+from niidmsl_cli.imaging.resample import shrink
 from niidmsl_cli.masks.evidence import Evidence
-from niidmsl_cli.masks.morphology import dilated
-from niidmsl_cli.media.resample import shrink
 
 LEAST_CONTRAST = 36.0  # grey levels
 # The limit rises with the sharpness of the place, which jitter and codecs disturb, and its noise.

@@ -21,11 +21,11 @@ from niidmsl_cli.matrices.views import (
     load_views,
     split_variable,
 )
+from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.pipeline.job import JOB_FILES, REPORT_FILE, JobResult, default_out
-from niidmsl_cli.pipeline.memory import require_memory
 from niidmsl_cli.pipeline.staging import OutputFolder
-from niidmsl_cli.progress import Progress, silent
-from niidmsl_cli.settings import Settings
+from niidmsl_cli.runtime.memory import require_memory
+from niidmsl_cli.runtime.progress import Progress, silent
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,7 @@ def run_fit(
     progress: Progress,
 ) -> JobResult:
     """`fit_views` from files to an output folder."""
-    from niidmsl_cli.report import JobReport, ModelReport, write_report_json
+    from niidmsl_cli.outputs.report.summary import JobReport, ModelReport, write_report_json
 
     started = time.perf_counter()
     paths = [split_variable(file)[0] for file in files]

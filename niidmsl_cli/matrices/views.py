@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from niidmsl_cli.errors import InputError, UsageError
 from niidmsl_cli.matrices.delimited import read_delimited
-from niidmsl_cli.pipeline.memory import require_memory
-from niidmsl_cli.settings import MAX_CAMERAS
+from niidmsl_cli.options.settings import MAX_CAMERAS
+from niidmsl_cli.runtime.memory import require_memory
 
 Matrix: TypeAlias = ArrayLike | str | os.PathLike[str]
 

@@ -4,18 +4,17 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media.channels import (
+from niidmsl_cli.imaging.channels import (
     Channels,
     are_sensors,
     channel_names,
     has_channels_last,
     split,
 )
-from niidmsl_cli.media.format import DEFAULT_RATE, Format
-from niidmsl_cli.media.frame import Frame, Interleaved
+from niidmsl_cli.imaging.format import DEFAULT_RATE, Format
+from niidmsl_cli.imaging.frame import Frame, Interleaved, as_samples
 from niidmsl_cli.media.limits import check_stored_size
 from niidmsl_cli.media.source import Footage
-from niidmsl_cli.media.stills import as_samples
 
 
 class HandedFrames(Footage):

@@ -13,13 +13,13 @@ import numpy as np
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media import listing
-from niidmsl_cli.media.dates import read_name
-from niidmsl_cli.media.hyperstack import Plane
-from niidmsl_cli.media.images import ArraySource, ImageFolder
+from niidmsl_cli.media.images.hyperstack import Plane
+from niidmsl_cli.media.images.sequence import ArraySource, ImageFolder
 from niidmsl_cli.media.source import Source
+from niidmsl_cli.media.time.dates import read_name
 
 if TYPE_CHECKING:
-    from niidmsl_cli.media.stream import LiveStream
+    from niidmsl_cli.media.live.stream import LiveStream
 
 
 def open_source(
@@ -51,11 +51,11 @@ def open_source(
             groups = listing.image_groups(Path(place))
             source = ImageFolder(name, Path(place), groups, fps, first_frame, scale, plane)
         elif paths[0].suffix.lower() in listing.TIFF_SUFFIXES:
-            from niidmsl_cli.media.stack import TiffStack
+            from niidmsl_cli.media.images.stack import TiffStack
 
             source = TiffStack(name, place, paths, fps, first_frame, scale, plane)
         else:
-            from niidmsl_cli.media.recording import Recording
+            from niidmsl_cli.media.recording.recording import Recording
 
             return Recording(
                 name,
@@ -88,8 +88,8 @@ def open_stream(
 
     Clips can be cut only from a stream that `is_spooled`.
     """
-    from niidmsl_cli.media.connection import Connection
-    from niidmsl_cli.media.stream import LiveStream
+    from niidmsl_cli.media.live.connection import Connection
+    from niidmsl_cli.media.live.stream import LiveStream
 
     connection = Connection(address, timeout, tls_verify)
     return LiveStream(connection, reconnect, fps, first_frame, scale, start_clock, is_spooled)

@@ -5,10 +5,10 @@ from datetime import datetime, time, timedelta
 from typing import NamedTuple
 
 from niidmsl_cli.errors import UsageError
-from niidmsl_cli.media.clock import Clock, seconds_between
 from niidmsl_cli.media.selection import Position
 from niidmsl_cli.media.source import Footage, Source
-from niidmsl_cli.values import GivenPosition, Timecode, TimeOfDay
+from niidmsl_cli.media.time.clock import Clock, seconds_between
+from niidmsl_cli.options.values import GivenPosition, Timecode, TimeOfDay
 
 DAY = timedelta(days=1)
 

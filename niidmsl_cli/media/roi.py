@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media.format import Format
-from niidmsl_cli.media.resample import resize
-from niidmsl_cli.media.stills import looks_like_footage, read_image
-from niidmsl_cli.values import Rectangle
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.imaging.resample import resize
+from niidmsl_cli.media.images.stills import looks_like_footage, read_image
+from niidmsl_cli.options.values import Rectangle
 
 SUBPIXEL_BITS = 8
 FARTHEST_CORNER = 100_000

@@ -10,12 +10,12 @@ from typing import Self
 import numpy as np
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media.clock import Clock
-from niidmsl_cli.media.format import DEFAULT_RATE, Format
-from niidmsl_cli.media.frame import Frame, Planar, Raster
-from niidmsl_cli.media.levels import find_levels
+from niidmsl_cli.imaging.format import DEFAULT_RATE, Format
+from niidmsl_cli.imaging.frame import Frame, Planar, Raster
+from niidmsl_cli.imaging.levels import find_levels
+from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.media.limits import scaled_size
-from niidmsl_cli.media.spread import spread
+from niidmsl_cli.media.time.clock import Clock
 
 # Frames looked at before calling footage grey, and for the levels of deep footage.
 COLOUR_PROBES = 48

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media import ABSENT, Frame, align_cameras
+from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.media.selection import ABSENT, align_cameras
 from niidmsl_cli.pipeline.cameras import Camera
 from niidmsl_cli.pipeline.sample import opening_clock
 

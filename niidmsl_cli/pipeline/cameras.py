@@ -10,14 +10,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from niidmsl_cli import media
 from niidmsl_cli.errors import InputError, UsageError
-from niidmsl_cli.media import Footage, Format, Frame, Source
-from niidmsl_cli.media.clock import seconds_between
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.media.opening import open_source, open_stream
 from niidmsl_cli.media.periods import Period, find_period
+from niidmsl_cli.media.roi import read_roi
+from niidmsl_cli.media.selection import PAIRING_REACH, select_frames, within
+from niidmsl_cli.media.source import Footage, Source
+from niidmsl_cli.media.time.clock import seconds_between
+from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.pipeline.job import JOB_FILES, REPORT_FILE, Input, Job
 from niidmsl_cli.scoring import Truth, open_truth
-from niidmsl_cli.settings import Settings
 
 Value = TypeVar("Value")
 
@@ -83,9 +87,9 @@ class Camera:
             return
         settings, period, count = self.settings, self.period, 0
         for frame in self.footage.frames():  # type: ignore[attr-defined]
-            if not media.within(frame.number, frame.time + self.offset, None, period.end):
+            if not within(frame.number, frame.time + self.offset, None, period.end):
                 return
-            if media.within(frame.number, frame.time + self.offset, period.start, None):
+            if within(frame.number, frame.time + self.offset, period.start, None):
                 if count % settings.step == 0:
                     yield frame
                 count += 1
@@ -99,7 +103,7 @@ def new_camera(footage: Footage, settings: Settings, index: int = 0, offset: flo
         footage,
         settings,
         offset,
-        media.read_roi(roi, footage.format) if roi else None,
+        read_roi(roi, footage.format) if roi else None,
         _for_camera(settings.background, index),
     )
 
@@ -126,7 +130,7 @@ def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Cam
                 raise InputError(
                     f"{footage.label}: has only one frame; a background needs at least two"
                 )
-            camera.selected = media.select_frames(
+            camera.selected = select_frames(
                 footage, camera.period.start, camera.period.end, settings.step, camera.offset
             )
         if job.truths:
@@ -186,7 +190,7 @@ def _open(given: Input, settings: Settings, index: int, decoders: int) -> Footag
     fps, start_clock = _for_camera(settings.fps, index), _for_camera(settings.start_clock, index)
     first_frame, scale = settings.first_frame, settings.scale or 1
     if isinstance(given, str):
-        return media.open_stream(
+        return open_stream(
             given,
             timeout=settings.timeout,
             reconnect=settings.reconnect,
@@ -197,7 +201,7 @@ def _open(given: Input, settings: Settings, index: int, decoders: int) -> Footag
             start_clock=start_clock,
             is_spooled="clips" in settings.write,
         )
-    return media.open_source(
+    return open_source(
         given,
         fps=fps,
         first_frame=first_frame,
@@ -220,7 +224,7 @@ def _attach_truth(camera: Camera, path: Path, resources: ExitStack) -> None:
         first_frame=settings.first_frame,
     )
     camera.truth = resources.enter_context(truth)
-    in_range = media.select_frames(source, camera.period.start, camera.period.end, 1, camera.offset)
+    in_range = select_frames(source, camera.period.start, camera.period.end, 1, camera.offset)
     annotated = in_range[np.isin(source.numbers[in_range], truth.numbers)]
     if not len(annotated):
         raise UsageError(
@@ -233,7 +237,7 @@ def _attach_truth(camera: Camera, path: Path, resources: ExitStack) -> None:
 def _note_missing_stretches(cameras: Sequence[Camera]) -> None:
     first = max(camera.clock[0] for camera in cameras)
     last = min(camera.clock[-1] for camera in cameras)
-    slack = max(float(1 / camera.format.rate) for camera in cameras) * media.selection.PAIRING_REACH
+    slack = max(float(1 / camera.format.rate) for camera in cameras) * PAIRING_REACH
     for camera in cameras:
         clock = camera.clock
         if alone := np.count_nonzero((clock < first - slack) | (clock > last + slack)):

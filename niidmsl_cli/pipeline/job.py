@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from niidmsl_cli.errors import UsageError
-from niidmsl_cli.output_files import OUTPUT_FILES
-from niidmsl_cli.settings import MAX_CAMERAS, Settings
+from niidmsl_cli.options.output_files import OUTPUT_FILES
+from niidmsl_cli.options.settings import MAX_CAMERAS, Settings
 
 if TYPE_CHECKING:
     import numpy as np

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.errors import InputError, UsageError
-from niidmsl_cli.media.channels import with_levels
-from niidmsl_cli.media.format import EIGHT_BIT
-from niidmsl_cli.media.spread import spread
+from niidmsl_cli.imaging.channels import with_levels
+from niidmsl_cli.imaging.format import EIGHT_BIT
+from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.pipeline.cameras import Camera
-from niidmsl_cli.scene import can_fuse
-from niidmsl_cli.scene.channels import ChannelModels
+from niidmsl_cli.scene.methods import can_fuse
+from niidmsl_cli.scene.multiview.channels import ChannelModels
 from niidmsl_cli.scene.types import CameraModel, Model
 
 LIKENESS_PROBES = 5

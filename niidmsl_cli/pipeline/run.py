@@ -11,10 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from niidmsl_cli import scene
+from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.pipeline.aligned import check_aligned
 from niidmsl_cli.pipeline.cameras import Camera, open_cameras
-from niidmsl_cli.pipeline.interrupts import interrupts_held
 from niidmsl_cli.pipeline.job import (
     JOB_FILES,
     REPORT_FILE,
@@ -26,14 +25,16 @@ from niidmsl_cli.pipeline.job import (
 from niidmsl_cli.pipeline.matching import match_model
 from niidmsl_cli.pipeline.sample import past_only_model, read_samples
 from niidmsl_cli.pipeline.staging import OutputFolder
-from niidmsl_cli.progress import Progress, silent
-from niidmsl_cli.resources import release_free_memory
+from niidmsl_cli.runtime.interrupts import interrupts_held
+from niidmsl_cli.runtime.progress import Progress, silent
+from niidmsl_cli.runtime.resources import release_free_memory
+from niidmsl_cli.scene import methods
+from niidmsl_cli.scene.storage.archive import load_model, save_model
 from niidmsl_cli.scene.types import CameraModel, Model
-from niidmsl_cli.settings import Settings
 
 if TYPE_CHECKING:
+    from niidmsl_cli.outputs.report.summary import JobReport
     from niidmsl_cli.pipeline.streaming import CameraRun
-    from niidmsl_cli.report import JobReport
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ def run_job(
     settings = job.settings
     with ExitStack() as resources:
         with job_log.timed("open"):
-            saved = scene.load_model(job.model) if job.model else None
+            saved = load_model(job.model) if job.model else None
             settings = replace(settings, scale=settings.scale or (saved.scale if saved else 1))
             settings = replace(settings, aligned=settings.aligned and len(job.inputs) > 1)
             cameras = open_cameras(job, settings, resources)
@@ -138,13 +139,13 @@ def _learn(
     cameras: Sequence[Camera], settings: Settings, progress: Progress, job_log: _JobLog
 ) -> Sequence[CameraModel]:
     def load_code() -> None:
-        scene.warm_up(settings)
+        methods.warm_up(settings)
         importlib.import_module("niidmsl_cli.pipeline.streaming")
 
     with job_log.timed("sample"):
         samples = read_samples(cameras, settings, progress, meanwhile=load_code)
     with job_log.timed("fit"):
-        return scene.learn(samples, settings, progress)
+        return methods.learn(samples, settings, progress)
 
 
 def _summarise(
@@ -155,14 +156,17 @@ def _summarise(
     status: str,
     job_log: _JobLog,
 ) -> "JobReport":
-    from niidmsl_cli import report
+    from niidmsl_cli.outputs.report.summary import (
+        JobReport,
+        ModelReport,
+    )
 
-    return report.JobReport(
+    return JobReport(
         "apply" if job.model else {"channels": "rgb", "cameras": "bgsub"}[settings.views],
         settings.as_json(),
         job_log.timings,
         job_log.warnings,
-        report.ModelReport.of_model(model, [run.camera.format for run in runs]),
+        ModelReport.of_model(model, [run.camera.format for run in runs]),
         [run.summary() for run in runs],
         {"status": status},
     )
@@ -171,7 +175,7 @@ def _summarise(
 def _write_events_as_they_end(
     folder: Path, runs: Sequence["CameraRun"], resources: ExitStack
 ) -> None:
-    from niidmsl_cli.report import LiveEventTable
+    from niidmsl_cli.outputs.tables import LiveEventTable
 
     table = resources.enter_context(closing(LiveEventTable(folder / JOB_FILES["events"])))
     for run in runs:
@@ -181,15 +185,19 @@ def _write_events_as_they_end(
 def _write_job_files(
     folder: Path, outputs: set[str], model: Model, summary: "JobReport", job_log: _JobLog
 ) -> None:
-    from niidmsl_cli import report
+    from niidmsl_cli.outputs.report.page import write_report_html
+    from niidmsl_cli.outputs.report.summary import (
+        write_events,
+        write_report_json,
+    )
 
     writers: dict[str, Callable[[Path], None]] = {
-        "events": lambda path: report.write_events(path, summary.cameras),
-        "model": lambda path: scene.save_model(path, model),
-        "report": lambda path: report.write_report_html(path, summary),
+        "events": lambda path: write_events(path, summary.cameras),
+        "model": lambda path: save_model(path, model),
+        "report": lambda path: write_report_html(path, summary),
     }
     with job_log.timed("report"):
         for output, write in writers.items():
             if output in outputs:
                 write(folder / JOB_FILES[output])
-    report.write_report_json(folder / REPORT_FILE, summary)
+    write_report_json(folder / REPORT_FILE, summary)

@@ -10,19 +10,23 @@ from pathlib import Path
 
 import numpy as np
 
-from niidmsl_cli import media, scene
 from niidmsl_cli.errors import InputError, UsageError
-from niidmsl_cli.media import ABSENT, Format, Frame, Picture, Source
-from niidmsl_cli.media.channels import with_levels
-from niidmsl_cli.media.format import EIGHT_BIT
+from niidmsl_cli.imaging.channels import with_levels
+from niidmsl_cli.imaging.format import EIGHT_BIT, Format, Picture
+from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.imaging.spread import spread
+from niidmsl_cli.media.images.stills import read_image
 from niidmsl_cli.media.listing import is_still
-from niidmsl_cli.media.spread import spread
+from niidmsl_cli.media.opening import open_source
+from niidmsl_cli.media.selection import ABSENT, align_cameras
+from niidmsl_cli.media.source import Source
+from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.pipeline.cameras import Camera
-from niidmsl_cli.pipeline.memory import require_memory
-from niidmsl_cli.pipeline.stages import SECONDS_BETWEEN_TICKS
-from niidmsl_cli.progress import Progress, silent
+from niidmsl_cli.runtime.memory import require_memory
+from niidmsl_cli.runtime.progress import Progress, silent
+from niidmsl_cli.runtime.stages import SECONDS_BETWEEN_TICKS
+from niidmsl_cli.scene import methods
 from niidmsl_cli.scene.types import CameraModel, CameraSample
-from niidmsl_cli.settings import Settings
 
 EMPTY_SCENE_FRAMES = 32
 # Full-size frames kept of a camera that is analysed at a smaller size.
@@ -41,10 +45,10 @@ def read_samples(
 ) -> list[CameraSample]:
     """Read on other threads while `meanwhile` runs on this one."""
     formats = [camera.format for camera in cameras]
-    factors = [scene.working_factor(format, settings) for format in formats]
+    factors = [methods.working_factor(format, settings) for format in formats]
     clocks = [opening_clock(camera) for camera in cameras]
-    instants = media.align_cameras(clocks, sum(map(len, clocks))).shape[1]
-    positions = media.align_cameras(clocks, scene.sample_size(settings, instants))
+    instants = align_cameras(clocks, sum(map(len, clocks))).shape[1]
+    positions = align_cameras(clocks, methods.sample_size(settings, instants))
     if len(cameras) == 1 and not (settings.fit_frames or settings.paper):
         positions = _near_keyframes(cameras[0], positions[0])[None]
     _check_memory(positions.shape[1], formats, factors)
@@ -84,11 +88,11 @@ def read_samples(
 def past_only_model(camera: Camera) -> CameraModel:
     """What is known before a camera's first frame: nothing, or the scene of --background."""
     if not camera.background:
-        return scene.unlearnt(camera.name, camera.format, camera.settings)
+        return methods.unlearnt(camera.name, camera.format, camera.settings)
     reader = _empty_reader(camera.background, camera)
     _read_all([reader], camera.settings.threads, silent, lambda: None)
     sample = replace(_empty_sample(reader, camera), roi=camera.roi)
-    return scene.learn([sample], camera.settings, silent)[0]
+    return methods.learn([sample], camera.settings, silent)[0]
 
 
 def foreseen_time(camera: Camera) -> float:
@@ -103,7 +107,7 @@ def opening_clock(camera: Camera) -> np.ndarray:
     """
     clock, settings = camera.clock, camera.settings
     span = max(settings.absorb_after or 0, settings.usual_rest(camera.format.rate))
-    count = max(int(clock.searchsorted(clock[0] + span)), scene.sample_size(settings, len(clock)))
+    count = max(int(clock.searchsorted(clock[0] + span)), methods.sample_size(settings, len(clock)))
     return clock[:count]
 
 
@@ -134,8 +138,8 @@ def _check_memory(columns: int, formats: Sequence[Format], factors: Sequence[int
 
 def _empty_reader(path: Path, camera: Camera) -> "_Reader":
     wanted = camera.footage.format
-    footage = media.read_image(path)[None] if is_still(path) else path
-    source = media.open_source(footage, scale=wanted.scale, plane=camera.settings.plane)
+    footage = read_image(path)[None] if is_still(path) else path
+    source = open_source(footage, scale=wanted.scale, plane=camera.settings.plane)
     found = source.format
     if (found.width, found.height) != (wanted.width, wanted.height):
         raise InputError(
@@ -149,7 +153,7 @@ def _empty_reader(path: Path, camera: Camera) -> "_Reader":
         raise InputError(f"{path}: the empty scene must have the bit depth of {camera.name}")
     levels = [sensor.levels for sensor in wanted.sensors]
     source.format = with_levels(replace(found, channels=wanted.channels), levels)
-    factor = scene.working_factor(camera.format, camera.settings)
+    factor = methods.working_factor(camera.format, camera.settings)
     return _Reader(source, spread(len(source.numbers), EMPTY_SCENE_FRAMES), factor)
 
 

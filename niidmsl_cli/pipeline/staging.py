@@ -18,8 +18,8 @@ from types import TracebackType
 from filelock import BaseFileLock, FileLock, Timeout
 
 from niidmsl_cli.errors import OutputError
-from niidmsl_cli.pipeline.interrupts import interrupts_held
 from niidmsl_cli.pipeline.job import REPORT_FILE
+from niidmsl_cli.runtime.interrupts import interrupts_held
 
 RECORD = ".niidmsl-files.json"  # which files in the folder are ours to replace
 _STAGE = ".niidmsl-partial"

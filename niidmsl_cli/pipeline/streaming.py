@@ -10,19 +10,24 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
-from niidmsl_cli import media, report, scene
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.events import EventLog, Observation
-from niidmsl_cli.media import Frame
-from niidmsl_cli.output_files import OUTPUT_FILES
+from niidmsl_cli.events.log import EventLog
+from niidmsl_cli.events.types import Observation
+from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.media.images.stills import write_image
+from niidmsl_cli.options.output_files import OUTPUT_FILES
+from niidmsl_cli.outputs.report.activity import ActivityMap
+from niidmsl_cli.outputs.report.highlights import Highlights
+from niidmsl_cli.outputs.report.summary import CameraReport
 from niidmsl_cli.pipeline.aligned import Instant, instants, sampled
 from niidmsl_cli.pipeline.cameras import Camera
-from niidmsl_cli.pipeline.outputs import Sink, mask_sinks, object_sinks
 from niidmsl_cli.pipeline.sample import foreseen_time
-from niidmsl_cli.pipeline.stages import Stage, StageTime, run_stages
-from niidmsl_cli.progress import Progress
-from niidmsl_cli.scene.engine.consensus import REMEMBERED_DETECTIONS, Consensus
-from niidmsl_cli.scene.engine.fusion import AlignedSeparator
+from niidmsl_cli.pipeline.sinks import Sink, mask_sinks, object_sinks
+from niidmsl_cli.runtime.progress import Progress
+from niidmsl_cli.runtime.stages import Stage, StageTime, run_stages
+from niidmsl_cli.scene import methods
+from niidmsl_cli.scene.multiview.consensus import REMEMBERED_DETECTIONS, Consensus
+from niidmsl_cli.scene.multiview.fusion import AlignedSeparator
 from niidmsl_cli.scene.types import CameraModel, Separation, Separator
 from niidmsl_cli.scoring import Scorer
 
@@ -56,8 +61,8 @@ class CameraRun:
         self._folder = folder / camera.name
         self._highlights = self._activity = None
         if "report" in camera.settings.write:
-            self._highlights = report.Highlights(camera.format, model.factor, camera.length)
-            self._activity = report.ActivityMap(camera.format, self._still)
+            self._highlights = Highlights(camera.format, model.factor, camera.length)
+            self._activity = ActivityMap(camera.format, self._still)
             self.sinks["report"], self.object_sinks["activity"] = self._highlights, self._activity
         self._scorer = Scorer(camera.truth) if camera.truth else None
         self._scoring = threading.Lock()
@@ -101,11 +106,11 @@ class CameraRun:
         if not (self.events.frames or self.camera.is_live):
             raise InputError(f"{self.camera.footage.label}: no selected frame can be decoded")
         if "background" in self.camera.settings.write:
-            media.write_image(self._folder / OUTPUT_FILES["background"].files[1], self._still())
+            write_image(self._folder / OUTPUT_FILES["background"].files[1], self._still())
 
-    def summary(self) -> report.CameraReport:
+    def summary(self) -> CameraReport:
         camera, format = self.camera, self.camera.format
-        return report.CameraReport(
+        return CameraReport(
             camera.name,
             self.events.frames,
             format.width,
@@ -129,7 +134,7 @@ class CameraRun:
     def new_separator(self) -> Separator:
         camera = self.camera
         assert self._model is not None
-        return scene.open_separator(
+        return methods.open_separator(
             self._model, camera.format, camera.settings, camera.roi, self._foreseen
         )
 

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from niidmsl_cli.arrays import Floats1, Floats2, Floats3
-from niidmsl_cli.jit import kernel
-from niidmsl_cli.scene.channels import sensors_of
+from niidmsl_cli.kernels.arrays import Floats1, Floats2, Floats3
+from niidmsl_cli.kernels.jit import kernel
+from niidmsl_cli.kernels.simd import LANES, decay, doubled, fill, load, store
+from niidmsl_cli.scene.multiview.channels import sensors_of
 from niidmsl_cli.scene.types import Separation
-from niidmsl_cli.simd import LANES, decay, doubled, fill, load, store
 
 
 def view_channels(separation: Separation) -> dict[str, slice]:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from niidmsl_cli.arrays import Bytes2, Doubles3, Floats2, Ints2
-from niidmsl_cli.jit import kernel
-from niidmsl_cli.masks.morphology import dilated, eroded, label_means
+from niidmsl_cli.imaging.morphology import dilated, eroded, label_means
+from niidmsl_cli.kernels.arrays import Bytes2, Doubles3, Floats2, Ints2
+from niidmsl_cli.kernels.jit import kernel
 
 # Gradients below this, in grey levels a pixel, are no evidence; nor is a very short outline.
 FLAT_GRADIENT, SHORT_OUTLINE = 2.0, 30.0

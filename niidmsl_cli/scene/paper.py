@@ -10,16 +10,16 @@ import numpy as np
 
 from niidmsl_cli import solver
 from niidmsl_cli.errors import UsageError
+from niidmsl_cli.imaging.format import EIGHT_BIT, Format, Picture, rescale
+from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.imaging.planes import largest_channel
+from niidmsl_cli.imaging.runs import find_runs
 from niidmsl_cli.masks.decision import agreeing
-from niidmsl_cli.media import Format, Frame, Picture
-from niidmsl_cli.media.format import EIGHT_BIT, rescale
-from niidmsl_cli.media.runs import find_runs
-from niidmsl_cli.progress import Progress
-from niidmsl_cli.scene.planes import largest_channel
+from niidmsl_cli.options.settings import PAPER_ITERATIONS, Settings
+from niidmsl_cli.runtime.progress import Progress
+from niidmsl_cli.scene.model.validation import check_arrays, check_camera, check_noise
 from niidmsl_cli.scene.types import CameraSample, Stretch
-from niidmsl_cli.scene.validation import check_arrays, check_camera, check_noise
 from niidmsl_cli.scene.views import fit_views, pooled, quantisation_step, split_views, view_names
-from niidmsl_cli.settings import PAPER_ITERATIONS, Settings
 from niidmsl_cli.solver import Mixture
 
 # A frame that was not fitted gets its coefficients from about this many of its values.

@@ -10,9 +10,9 @@ from enum import Enum
 import cv2
 import numpy as np
 
-from niidmsl_cli.arrays import Floats3
-from niidmsl_cli.jit import kernel
-from niidmsl_cli.scene.planes import CLIPPED
+from niidmsl_cli.imaging.planes import CLIPPED
+from niidmsl_cli.kernels.arrays import Floats3
+from niidmsl_cli.kernels.jit import kernel
 
 THUMBNAIL_SIZE = (64, 48)
 # Added to grey levels before they are compared, so that noise in the dark counts for little.

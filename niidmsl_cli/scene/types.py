@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from niidmsl_cli.media import Format, Frame, Picture
+from niidmsl_cli.imaging.format import Format, Picture
+from niidmsl_cli.imaging.frame import Frame
 
 if TYPE_CHECKING:  # the sample is read while the solver is still being imported
     from niidmsl_cli.solver import Mixture
@@ -60,7 +61,7 @@ class Separation(Protocol):
 
     @property
     def runs(self) -> np.ndarray:
-        """The same as `media.runs`, which is quicker for a large frame."""
+        """The same as `imaging.runs`, which is quicker for a large frame."""
 
     @property
     def coarse_mask(self) -> np.ndarray:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from niidmsl_cli import solver
+from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.scene.types import CameraSample
-from niidmsl_cli.settings import Settings
 from niidmsl_cli.solver import Mixture
 
 CHANNEL_NAMES = {1: ("grey",), 3: ("R", "G", "B")}

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media import Format, read_roi
-from niidmsl_cli.media.stills import looks_like_footage
-from niidmsl_cli.progress import Progress, silent
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.media.images.stills import looks_like_footage
+from niidmsl_cli.media.roi import read_roi
+from niidmsl_cli.runtime.progress import Progress, silent
 from niidmsl_cli.scoring.labels import binary
 from niidmsl_cli.scoring.layouts import open_masks
 from niidmsl_cli.scoring.scorer import Scorer

@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media import Frame, open_source, read_image
+from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.media.images.stills import read_image
+from niidmsl_cli.media.opening import open_source
 from niidmsl_cli.media.source import describe_runs
 from niidmsl_cli.scoring.labels import CDNET_SHADOW, grey
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media.stills import looks_like_footage
+from niidmsl_cli.media.images.stills import looks_like_footage
 from niidmsl_cli.scoring.labels import binary, cdnet_unscored
 from niidmsl_cli.scoring.layouts import (
     ROI_FILE,

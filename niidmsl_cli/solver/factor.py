@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from niidmsl_cli.simd import PANEL_LANES
+from niidmsl_cli.kernels.simd import PANEL_LANES
 from niidmsl_cli.solver.kernels import Doubles, Singles, solve
 from niidmsl_cli.solver.posteriors import Gamma
 

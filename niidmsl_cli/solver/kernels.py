@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from niidmsl_cli.arrays import Doubles1, Doubles2, Floats2, Floats3, Longs1
-from niidmsl_cli.jit import kernel, subroutine
-from niidmsl_cli.simd import PANEL_LANES, fill_row, float_bits, load_row, store_row, total
+from niidmsl_cli.kernels.arrays import Doubles1, Doubles2, Floats2, Floats3, Longs1
+from niidmsl_cli.kernels.jit import kernel, subroutine
+from niidmsl_cli.kernels.simd import PANEL_LANES, fill_row, float_bits, load_row, store_row, total
 
 Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]

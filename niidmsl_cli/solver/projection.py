@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from niidmsl_cli.arrays import Doubles1, Floats1, Floats2
-from niidmsl_cli.jit import kernel, subroutine
+from niidmsl_cli.kernels.arrays import Doubles1, Floats1, Floats2
+from niidmsl_cli.kernels.jit import kernel, subroutine
 from niidmsl_cli.solver.kernels import BINS, Doubles, Singles, bin_of, pair, solve
 from niidmsl_cli.solver.mixture import Mixture
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from niidmsl_cli.simd import PANEL_LANES
+from niidmsl_cli.kernels.simd import PANEL_LANES
 from niidmsl_cli.solver.factor import Factor, tiled
 from niidmsl_cli.solver.histogram import Histogram
 from niidmsl_cli.solver.kernels import Doubles, Tiles, sweep

@@ -5,8 +5,9 @@ import pytest
 
 from benchmarks import accuracy
 from benchmarks.accuracy_copies import COPIES, make_copy
-from niidmsl_cli.masks.network import SHIPPED_WEIGHTS
-from niidmsl_cli.media import open_source, read_image
+from niidmsl_cli.masks.network.unet import SHIPPED_WEIGHTS
+from niidmsl_cli.media.images.stills import read_image
+from niidmsl_cli.media.opening import open_source
 from niidmsl_cli.scoring import Counts, open_truth
 from tests.batch.footage import jobs_of, save_sequence, scene
 

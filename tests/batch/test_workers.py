@@ -16,7 +16,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from niidmsl_cli.batch import local, stalls
+from niidmsl_cli.batch.workers import local, stalls
 from niidmsl_cli.cli.main import run
 from tests.batch.footage import PROGRAM, busy_process, jobs_of, save_clip, wait_for
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from niidmsl_cli.cli.main import COMMANDS
-from niidmsl_cli.settings import Settings, parse_settings, read_toml
+from niidmsl_cli.options.settings import Settings, parse_settings, read_toml
 from tests.cli import reference
 from tests.pipeline.footage import PROGRAM, niidmsl, only_error, read_report, walker, write_video
 

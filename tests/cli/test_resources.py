@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from niidmsl_cli import resources
+from niidmsl_cli.runtime import resources
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="cgroups and SLURM are Linux's")
 MEBIBYTE = 2**20

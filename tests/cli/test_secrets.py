@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from niidmsl_cli import NiidmslError, subtract_background, values
+from niidmsl_cli import NiidmslError, subtract_background
+from niidmsl_cli.options import values
 from tests.pipeline.footage import niidmsl, only_error
 
 URLS = [

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.errors import UsageError
-from niidmsl_cli.settings import DEFAULT_OUTPUTS, SETTING_NAMES, Settings
+from niidmsl_cli.options.settings import DEFAULT_OUTPUTS, SETTING_NAMES, Settings
 
 
 def test_every_spelling_of_a_time_means_the_same():

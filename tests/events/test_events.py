@@ -3,10 +3,10 @@ import re
 import numpy as np
 import pytest
 
-from niidmsl_cli.events import EventLog
-from niidmsl_cli.media import Format
-from niidmsl_cli.report import CameraReport, write_events
-from niidmsl_cli.settings import Settings
+from niidmsl_cli.events.log import EventLog
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.outputs.report.summary import CameraReport, write_events
 from tests.report.planted import FORMAT, feed, read_rows, separation
 
 

@@ -2,10 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
-from niidmsl_cli.events import EventLog, OverlayVideo
-from niidmsl_cli.media import Format
-from niidmsl_cli.report import BoxWriter
-from niidmsl_cli.settings import Settings
+from niidmsl_cli.events.log import EventLog
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.outputs.overlay import OverlayVideo
+from niidmsl_cli.outputs.tables import BoxWriter
 from tests.report.planted import BACKGROUND, FORMAT, feed, observe, read_rows, separation
 from tests.scene.synthetic import decode
 

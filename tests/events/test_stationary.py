@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 import pytest
 
-from niidmsl_cli.events import EventLog
-from niidmsl_cli.media import Format, Frame
-from niidmsl_cli.media.frame import Interleaved
-from niidmsl_cli.media.resample import shrink
-from niidmsl_cli.media.runs import find_runs
-from niidmsl_cli.settings import Settings
+from niidmsl_cli.events.log import EventLog
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.imaging.frame import Frame, Interleaved
+from niidmsl_cli.imaging.resample import shrink
+from niidmsl_cli.imaging.runs import find_runs
+from niidmsl_cli.options.settings import Settings
 from tests.report.planted import feed
 from tests.scene.synthetic import BLUE, DARK, RATE, SIZE, Clip, crossing, route
 

@@ -4,10 +4,10 @@ import pytest
 
 from benchmarks.arena import arena
 from benchmarks.tracks import our_score
-from niidmsl_cli.events import EventLog
-from niidmsl_cli.media import Format
-from niidmsl_cli.report import TrackWriter
-from niidmsl_cli.settings import Settings
+from niidmsl_cli.events.log import EventLog
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.outputs.tables import TrackWriter
 from tests.report.planted import BACKGROUND, observe, read_rows, separation
 
 FORMAT = Format(200, 100)

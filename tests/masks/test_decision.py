@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from niidmsl_cli.masks import decision, network
+from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.evidence import Evidence
-from niidmsl_cli.masks.features import features_of
+from niidmsl_cli.masks.network import unet
+from niidmsl_cli.masks.network.features import features_of
 from niidmsl_cli.masks.noise import PlaceNoise, count_residuals, gaussian_counts, no_counts
 from niidmsl_cli.solver import Mixture
 from tests.scene.synthetic import scenery
@@ -64,7 +65,7 @@ def test_an_object_is_cut_out_and_the_network_runs_only_around_it():
 
 
 def test_the_network_does_not_run_without_evidence(monkeypatch):
-    monkeypatch.delattr(network, "evaluate")
+    monkeypatch.delattr(unet, "evaluate")
     assert not decision.probability([seen()]).any()
 
 
@@ -76,4 +77,4 @@ def test_an_object_in_one_view_is_found_beside_views_that_are_blind_to_it():
 
 
 def test_the_weights_are_small():
-    assert network.WEIGHTS.stat().st_size < 500_000
+    assert unet.WEIGHTS.stat().st_size < 500_000

@@ -5,15 +5,15 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.masks import network
+from niidmsl_cli.imaging.runs import find_runs
 from niidmsl_cli.masks.evidence import Evidence
-from niidmsl_cli.masks.features import FEATURES, TILE, UNIT, write_features
+from niidmsl_cli.masks.network import unet
+from niidmsl_cli.masks.network.features import FEATURES, TILE, UNIT, write_features
 from niidmsl_cli.masks.noise import PlaceNoise, gaussian_counts
-from niidmsl_cli.media.runs import find_runs
 from niidmsl_cli.scene.views import unfitted_noise
 from tests.scene.synthetic import scenery
 
-WEIGHTS = dict(np.load(network.SHIPPED_WEIGHTS))
+WEIGHTS = dict(np.load(unet.SHIPPED_WEIGHTS))
 
 
 def view(rng, height, width):
@@ -104,8 +104,8 @@ def test_any_tiles_of_any_views_give_the_naive_result_whatever_came_before(seed)
     views = [view(rng, *size) for _ in range(1 + seed // len(SIZES))]
     tiles = rng.random([-(-side // TILE) for side in size]) < 0.6
     tiles[-1, -1] = True
-    network.evaluate([view(rng, 120, 160)], find_runs(np.ones((8, 10))))
-    log_odds = network.evaluate(views, find_runs(tiles))[0] / UNIT
+    unet.evaluate([view(rng, 120, 160)], find_runs(np.ones((8, 10))))
+    log_odds = unet.evaluate(views, find_runs(tiles))[0] / UNIT
     inside = tiles.repeat(TILE, 0).repeat(TILE, 1)
     assert np.abs(log_odds - naive_network(views, tiles))[inside].max() < 0.15
     assert (log_odds[~inside] < -20).all()
@@ -113,8 +113,8 @@ def test_any_tiles_of_any_views_give_the_naive_result_whatever_came_before(seed)
 
 @pytest.mark.parametrize("content", [None, b"", b"PK\3\4 cut short", b"text"])
 def test_unreadable_weights_get_one_line(tmp_path, monkeypatch, content):
-    monkeypatch.setattr(network, "WEIGHTS", tmp_path / "weights.npz")
+    monkeypatch.setattr(unet, "WEIGHTS", tmp_path / "weights.npz")
     if content is not None:
-        network.WEIGHTS.write_bytes(content)
+        unet.WEIGHTS.write_bytes(content)
     with pytest.raises(InputError, match="cannot be loaded as the network's weights"):
-        network.evaluate([view(np.random.default_rng(0), 16, 16)], find_runs(np.ones((1, 1))))
+        unet.evaluate([view(np.random.default_rng(0), 16, 16)], find_runs(np.ones((1, 1))))

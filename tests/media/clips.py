@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import tifffile
 
-from niidmsl_cli.media import open_source
+from niidmsl_cli.media.opening import open_source
 
 
 def scene(count=24, width=64, height=48, grey=False, seed=0):

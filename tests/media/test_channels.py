@@ -5,7 +5,7 @@ import pytest
 import tifffile
 
 from niidmsl_cli.errors import InputError, UsageError
-from niidmsl_cli.media import open_source
+from niidmsl_cli.media.opening import open_source
 
 RANGES = np.array([300, 60000, 4000, 900, 20000])
 # (frames, depth, channels, height, width)

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.errors import OutputError
-from niidmsl_cli.media import open_source, open_stream
-from niidmsl_cli.media.clips import cut_clip
+from niidmsl_cli.media.opening import open_source, open_stream
 from niidmsl_cli.media.periods import find_period
-from niidmsl_cli.values import position
+from niidmsl_cli.media.write.clips import cut_clip
+from niidmsl_cli.options.values import position
 from tests.media.recorder import (
     RATE,
     heard,

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from niidmsl_cli.media import open_source
-from niidmsl_cli.media.clock import iso
-from niidmsl_cli.media.dates import read_name
-from niidmsl_cli.values import date_and_time
+from niidmsl_cli.media.opening import open_source
+from niidmsl_cli.media.time.clock import iso
+from niidmsl_cli.media.time.dates import read_name
+from niidmsl_cli.options.values import date_and_time
 from tests.media.recorder import numbered, record
 
 

@@ -6,7 +6,7 @@ import tifffile
 from PIL import Image
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media import open_source
+from niidmsl_cli.media.opening import open_source
 from tests.media import clips
 
 FRAMES = clips.scene(12)

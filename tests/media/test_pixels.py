@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 
-from niidmsl_cli.media import open_source
+from niidmsl_cli.media.opening import open_source
 from tests.media import clips
 
 GREY = clips.scene(12, grey=True)

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media import open_source, transport
+from niidmsl_cli.media.opening import open_source
+from niidmsl_cli.media.video import transport
 from tests.media import clips
 
 FRAMES = clips.scene(48)

@@ -11,10 +11,11 @@ import psutil
 import pytest
 
 from niidmsl_cli.errors import InputError, UsageError
-from niidmsl_cli.media import open_source, select_frames
 from niidmsl_cli.media.listing import camera_files
+from niidmsl_cli.media.opening import open_source
 from niidmsl_cli.media.periods import find_period
-from niidmsl_cli.values import position
+from niidmsl_cli.media.selection import select_frames
+from niidmsl_cli.options.values import position
 from tests.media import clips
 from tests.media.recorder import (
     MIDNIGHT_NEARS,

@@ -5,16 +5,12 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.errors import InputError, UsageError
-from niidmsl_cli.media import (
-    ABSENT,
-    Format,
-    align_cameras,
-    open_source,
-    read_roi,
-    select_frames,
-    write_image,
-)
-from niidmsl_cli.settings import Settings
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.media.images.stills import write_image
+from niidmsl_cli.media.opening import open_source
+from niidmsl_cli.media.roi import read_roi
+from niidmsl_cli.media.selection import ABSENT, align_cameras, select_frames
+from niidmsl_cli.options.settings import Settings
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from niidmsl_cli.media import open_source
+from niidmsl_cli.media.opening import open_source
 from tests.media import clips
 
 COUNT = 30

@@ -11,14 +11,15 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media import open_stream, public_address
-from niidmsl_cli.media.receiver import Pace
+from niidmsl_cli.media.live.receiver import Pace
+from niidmsl_cli.media.opening import open_stream
+from niidmsl_cli.options.address import public_address
 from tests.media import clips
 from tests.media.servers import Reply, web_camera
 
 FRAMES = clips.scene(60)
 READ_STANDARD_INPUT = """
-from niidmsl_cli.media import open_stream
+from niidmsl_cli.media.opening import open_stream
 with open_stream("-", timeout=3) as stream:
     print(len(list(stream.frames())), stream.damaged, *stream.warnings)
 """
@@ -64,7 +65,7 @@ def test_closing_wakes_a_waiting_reader(recording):
 def test_late_frames_are_skipped_unless_the_stream_is_a_recording(
     recording, monkeypatch, repeats, skips
 ):
-    monkeypatch.setattr("niidmsl_cli.media.stream.MAX_DELAY", 0.1)
+    monkeypatch.setattr("niidmsl_cli.media.live.stream.MAX_DELAY", 0.1)
     with (
         camera(recording * repeats, True) as url,
         open_stream(url, timeout=1, reconnect=0) as stream,
@@ -157,7 +158,7 @@ def jpeg_part(frame):
 @pytest.mark.parametrize(("fps", "skips"), [(None, True), (10, False)])
 def test_a_fast_camera_without_timestamps_is_live(monkeypatch, fps, skips):
     """200 frames at once are 8 s ahead at the assumed rate, and under 2 s at a fast camera's."""
-    monkeypatch.setattr("niidmsl_cli.media.stream.MAX_DELAY", 0.1)
+    monkeypatch.setattr("niidmsl_cli.media.live.stream.MAX_DELAY", 0.1)
     data = b"".join(map(jpeg_part, clips.scene(200)))
     with camera(data, True) as url, open_stream(url, timeout=1, reconnect=0, fps=fps) as stream:
         time.sleep(0.4)

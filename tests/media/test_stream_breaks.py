@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media import open_stream
+from niidmsl_cli.media.opening import open_stream
 from tests.media import clips
 from tests.media.servers import Reply, web_camera
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media import open_stream
-from niidmsl_cli.media.stream import LiveStream
+from niidmsl_cli.media.live.stream import LiveStream
+from niidmsl_cli.media.opening import open_stream
 from tests.media import clips
 from tests.media.servers import MediaServer, Reply, self_signed, web_camera
 

@@ -9,7 +9,8 @@ import tifffile
 from PIL import Image, ImageOps
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media import open_source, read_image
+from niidmsl_cli.media.images.stills import read_image
+from niidmsl_cli.media.opening import open_source
 from tests.media import clips
 
 RGB = clips.scene(3)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media import open_source
+from niidmsl_cli.media.opening import open_source
 from tests.media import clips
 
 FRAMES = clips.scene(32)

@@ -11,15 +11,13 @@ import pytest
 from PIL import Image
 
 from niidmsl_cli.errors import OutputError
-from niidmsl_cli.media import (
-    Format,
-    PngVideoWriter,
-    VideoWriter,
-    open_source,
-    write_image,
-)
-from niidmsl_cli.media.mask_png import encode_mask
-from niidmsl_cli.media.runs import find_runs
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.imaging.runs import find_runs
+from niidmsl_cli.media.images.stills import write_image
+from niidmsl_cli.media.opening import open_source
+from niidmsl_cli.media.write.mask_png import encode_mask
+from niidmsl_cli.media.write.matroska import PngVideoWriter
+from niidmsl_cli.media.write.video import VideoWriter
 from tests.media import clips
 
 FRAMES = clips.scene(12)
@@ -178,12 +176,12 @@ def test_pause_too_long_for_mp4_is_shortened(tmp_path):
 def test_images_in_and_masks_out_never_import_ffmpeg(tmp_path):
     script = """
 import sys, pathlib
-from niidmsl_cli.media import open_source
+from niidmsl_cli.media.opening import open_source
 folder = pathlib.Path(sys.argv[1])
 frame = next(open_source(folder).read([0]))
 assert "numba" not in sys.modules
-from niidmsl_cli.media.mask_png import encode_mask
-from niidmsl_cli.media.runs import find_runs
+from niidmsl_cli.media.write.mask_png import encode_mask
+from niidmsl_cli.imaging.runs import find_runs
 encode_mask(find_runs(frame.picture().y * 0), frame.picture().y.shape)
 assert not {"av", "tifffile"} & set(sys.modules)
 """

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from niidmsl_cli import scene
 from niidmsl_cli.pipeline.cameras import unique_names
+from niidmsl_cli.scene import methods
 from tests.pipeline.footage import (
     f_measure,
     frame_times,
@@ -22,8 +22,8 @@ from tests.scene.synthetic import decode
 @pytest.fixture
 def samples(monkeypatch):
     """What the joint fit was given."""
-    given, learn = [], scene.learn
-    monkeypatch.setattr(scene, "learn", lambda *all: given.extend(all[0]) or learn(*all))
+    given, learn = [], methods.learn
+    monkeypatch.setattr(methods, "learn", lambda *all: given.extend(all[0]) or learn(*all))
     return given
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.masks import decision
-from niidmsl_cli.scene.engine.consensus import REMEMBERED_DETECTIONS, Consensus
+from niidmsl_cli.scene.multiview.consensus import REMEMBERED_DETECTIONS, Consensus
 
 
 @pytest.fixture(autouse=True)

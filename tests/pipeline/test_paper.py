@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from niidmsl_cli.pipeline import memory
+from niidmsl_cli.runtime import memory
 from niidmsl_cli.scene.paper import threshold
 from niidmsl_cli.solver import Mixture
 from tests.pipeline.footage import REPOSITORY, f_measure, niidmsl, only_error, read_masks, succeed

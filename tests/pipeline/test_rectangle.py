@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from niidmsl_cli import subtract_background
-from niidmsl_cli.media import Format, read_roi
-from niidmsl_cli.settings import Settings
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.media.roi import read_roi
+from niidmsl_cli.options.settings import Settings
 from tests.pipeline.footage import niidmsl, only_error, read_masks, succeed, write_images
 
 

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from niidmsl_cli.pipeline.stages import QUEUE_LENGTH, Stage, run_stages
+from niidmsl_cli.runtime.stages import QUEUE_LENGTH, Stage, run_stages
 
 
 @pytest.mark.parametrize("threads", [1, 2, 7])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from niidmsl_cli import NiidmslError, Subtractor, subtract_background
-from niidmsl_cli.scene.engine import refitting
+from niidmsl_cli.scene.engine.adaptation import refitting
 from tests.pipeline.footage import f_measure, read_masks
 from tests.scene.synthetic import decode
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from niidmsl_cli.media import Format, Frame
-from niidmsl_cli.media.frame import Interleaved
-from niidmsl_cli.media.runs import find_runs
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.imaging.frame import Frame, Interleaved
+from niidmsl_cli.imaging.runs import find_runs
 from niidmsl_cli.solver import Mixture
 
 FORMAT = Format(64, 48)

@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from niidmsl_cli.report import ComponentMaps, ComponentVideos
-from niidmsl_cli.report.components import split
+from niidmsl_cli.outputs.components import ComponentMaps, ComponentVideos, split
 from tests.report.planted import BACKGROUND, FORMAT, feed, separation
 from tests.scene.synthetic import decode
 

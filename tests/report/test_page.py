@@ -8,18 +8,14 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.cli.main import run
-from niidmsl_cli.events import EventLog
-from niidmsl_cli.media import Format
-from niidmsl_cli.report import (
-    ActivityMap,
-    CameraReport,
-    Highlights,
-    JobReport,
-    ModelReport,
-    write_report_html,
-)
+from niidmsl_cli.events.log import EventLog
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.outputs.report.activity import ActivityMap
+from niidmsl_cli.outputs.report.highlights import Highlights
+from niidmsl_cli.outputs.report.page import write_report_html
+from niidmsl_cli.outputs.report.summary import CameraReport, JobReport, ModelReport
 from niidmsl_cli.scoring import Scorer, open_truth
-from niidmsl_cli.settings import Settings
 from tests.report.planted import BACKGROUND, FORMAT, NOISE, read_rows, separation
 from tests.scene.synthetic import Clip, crossing, save
 
@@ -173,5 +169,5 @@ def test_the_size_of_the_page_does_not_follow_the_length_of_the_footage(tmp_path
         )
         return write(tmp_path, camera(pacing), warnings=["damaged"] * frames).stat().st_size
 
-    monkeypatch.setattr("niidmsl_cli.report.activity.MOST_PATHS", 20)
+    monkeypatch.setattr("niidmsl_cli.outputs.report.activity.MOST_PATHS", 20)
     assert size(8_000) < 1.15 * size(1_500) < 200_000

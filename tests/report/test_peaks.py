@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from niidmsl_cli.report.peaks import Peaks
+from niidmsl_cli.outputs.peaks import Peaks
 
 
 def winners(scores, limit, length):

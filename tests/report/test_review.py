@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from niidmsl_cli.events import Event
-from niidmsl_cli.media import Format, read_roi
+from niidmsl_cli.events.types import Event
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.media.roi import read_roi
 from tests.pipeline.footage import succeed
 from tests.report.planted import separation
 from tests.report.test_page import camera, pixels, sliding, write

@@ -4,9 +4,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from niidmsl_cli.report import JobReport, ModelReport, write_csv, write_report_json
-from niidmsl_cli.report.summary import CameraReport
-from niidmsl_cli.report.text import clock
+from niidmsl_cli.outputs.report.summary import (
+    CameraReport,
+    JobReport,
+    ModelReport,
+    write_report_json,
+)
+from niidmsl_cli.outputs.text import clock, write_csv
 from tests.report.planted import NOISE, read_rows
 
 

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from niidmsl_cli.scene import ghosts, registration
+from niidmsl_cli.imaging import registration
+from niidmsl_cli.scene import ghosts
 from niidmsl_cli.scene.learning.basis import PRIOR_WEIGHT, SHRINKAGE, BasisSums
 from niidmsl_cli.scene.recognition import Thumbnail, Verdict, compare, is_card
 from tests.scene.synthetic import SIZE, colour_bars, scenery, texture, title_card

@@ -9,7 +9,7 @@ import pytest
 
 from niidmsl_cli import subtract_background
 from niidmsl_cli.cli.main import run
-from niidmsl_cli.media import open_source
+from niidmsl_cli.media.opening import open_source
 from niidmsl_cli.scoring import Counts, open_truth
 from tests.scene.synthetic import colour_bars
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.scene import load_model
+from niidmsl_cli.scene.storage.archive import load_model
 from tests.scene.synthetic import Clip, route, separate
 
 MODELS = sorted(Path(__file__).with_name("released").glob("*.npz"))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from niidmsl_cli import subtract_background
-from niidmsl_cli.scene import load_model
+from niidmsl_cli.scene.storage.archive import load_model
 from tests.scene.synthetic import DARK, Clip, crossing, route, scenery, separate
 from tests.scene.test_scenes import (
     GOOD_F,

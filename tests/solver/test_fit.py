@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.settings import NOISE_KINDS
+from niidmsl_cli.options.settings import NOISE_KINDS
 from niidmsl_cli.solver import Mixture, fit, project
 from tests.solver.planted import distance, plant, reconstruction
 

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.paper import recovery, s_curve, videos
 from benchmarks.paper.tables import relative_errors
 from niidmsl_cli import fit_views, subtract_background
-from niidmsl_cli.media import write_image
+from niidmsl_cli.media.images.stills import write_image
 
 ROOT = Path(__file__).parents[2]
 WAVING_TREES = ROOT.parent / "shared" / "data" / "wallflower" / "WavingTrees"

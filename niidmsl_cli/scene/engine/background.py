@@ -5,23 +5,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from niidmsl_cli.deferred import Deferred
+from niidmsl_cli.imaging import registration
+from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.imaging.morphology import dilated
+from niidmsl_cli.imaging.planes import CLIPPED, compose, to_planes
 from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.evidence import BLUR_REACH, Evidence
-from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.masks.noise import count_residuals, forget_oldest
-from niidmsl_cli.media import Frame
-from niidmsl_cli.scene import ghosts, registration
-from niidmsl_cli.scene.engine.absorption import Absorption
+from niidmsl_cli.runtime.deferred import Deferred
+from niidmsl_cli.scene import ghosts
+from niidmsl_cli.scene.engine.adaptation.absorption import Absorption
+from niidmsl_cli.scene.engine.adaptation.drift import follow_drift, per_unit_gain
+from niidmsl_cli.scene.engine.adaptation.fine_detail import FineDetail
+from niidmsl_cli.scene.engine.adaptation.refitting import Refit, Refitter
 from niidmsl_cli.scene.engine.camera import Camera
 from niidmsl_cli.scene.engine.coefficients import Probes
-from niidmsl_cli.scene.engine.drift import follow_drift, per_unit_gain
-from niidmsl_cli.scene.engine.fine_detail import FineDetail
-from niidmsl_cli.scene.engine.refitting import Refit, Refitter
-from niidmsl_cli.scene.fitted import Scene
-from niidmsl_cli.scene.planes import CLIPPED, compose, to_planes
+from niidmsl_cli.scene.model.fitted import Scene
+from niidmsl_cli.scene.model.rendering import Rendering
 from niidmsl_cli.scene.recognition import EDGE, FEW, LIGHT_RANGE, MANY
-from niidmsl_cli.scene.rendering import Rendering
 
 # The background is composed again once it is this many grey levels off, on average.
 STALE = 0.3

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from niidmsl_cli.media import Format
-from niidmsl_cli.scene.planes import shrunk_roi
-from niidmsl_cli.settings import Settings
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.imaging.planes import shrunk_roi
+from niidmsl_cli.options.settings import Settings
 
 
 @dataclass(frozen=True)

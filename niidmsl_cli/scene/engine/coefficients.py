@@ -3,10 +3,10 @@
 import numpy as np
 
 from niidmsl_cli import solver
-from niidmsl_cli.arrays import Bytes2, Floats1, Floats2, Floats3, Longs1
-from niidmsl_cli.jit import kernel
-from niidmsl_cli.media.spread import spread
-from niidmsl_cli.scene.fitted import Scene
+from niidmsl_cli.imaging.spread import spread
+from niidmsl_cli.kernels.arrays import Bytes2, Floats1, Floats2, Floats3, Longs1
+from niidmsl_cli.kernels.jit import kernel
+from niidmsl_cli.scene.model.fitted import Scene
 from niidmsl_cli.scene.recognition import DARKNESS
 from niidmsl_cli.scene.views import LEAST_SEEN, pooled
 

@@ -3,16 +3,17 @@
 import cv2
 import numpy as np
 
+from niidmsl_cli.imaging import registration
+from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.imaging.morphology import dilated
+from niidmsl_cli.imaging.planes import local_mean, to_planes
 from niidmsl_cli.masks.evidence import BLUR_REACH, SHADOW_REACH
-from niidmsl_cli.masks.morphology import dilated
 from niidmsl_cli.masks.noise import unseen_counts
-from niidmsl_cli.media import Frame
-from niidmsl_cli.scene import detail, registration
 from niidmsl_cli.scene.engine.background import Background, Observation
 from niidmsl_cli.scene.engine.camera import Camera
-from niidmsl_cli.scene.fitted import Scene
 from niidmsl_cli.scene.learning.estimation import choose_probes
-from niidmsl_cli.scene.planes import local_mean, to_planes
+from niidmsl_cli.scene.model import detail
+from niidmsl_cli.scene.model.fitted import Scene
 from niidmsl_cli.scene.views import unfitted_noise
 
 # A scene that starts from one frame has empty masks for this many, while it learns its noise.

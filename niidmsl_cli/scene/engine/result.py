@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from niidmsl_cli.deferred import Deferred, ready
+from niidmsl_cli.imaging import registration
+from niidmsl_cli.imaging.format import Picture
+from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.imaging.planes import WHITE, largest_channel, to_planes
+from niidmsl_cli.imaging.runs import find_runs, painted
 from niidmsl_cli.masks.decision import agreeing
 from niidmsl_cli.masks.noise import PlaceNoise
-from niidmsl_cli.media import Frame, Picture
-from niidmsl_cli.media.runs import find_runs, painted
-from niidmsl_cli.scene import detail, registration
+from niidmsl_cli.runtime.deferred import Deferred, ready
 from niidmsl_cli.scene.engine.camera import Camera
-from niidmsl_cli.scene.planes import WHITE, largest_channel, to_planes
-from niidmsl_cli.scene.rendering import Rendering
+from niidmsl_cli.scene.model import detail
+from niidmsl_cli.scene.model.rendering import Rendering
 from niidmsl_cli.solver import Mixture
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from niidmsl_cli.deferred import Deferred
 from niidmsl_cli.masks import decision, flicker
 from niidmsl_cli.masks.small_objects import add_small_objects
+from niidmsl_cli.runtime.deferred import Deferred
 from niidmsl_cli.scene.engine.background import Observation
 from niidmsl_cli.scene.engine.camera import Camera
 

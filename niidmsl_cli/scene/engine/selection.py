@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from niidmsl_cli.media import Frame
+from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.imaging.registration import STILL
 from niidmsl_cli.scene.engine.background import Background, Observation
 from niidmsl_cli.scene.engine.camera import Camera
 from niidmsl_cli.scene.engine.opening import open_scene
 from niidmsl_cli.scene.engine.stabiliser import Stabiliser
 from niidmsl_cli.scene.engine.timeline import Timeline
-from niidmsl_cli.scene.fitted import Scene
 from niidmsl_cli.scene.learning.grouping import most_scenes
+from niidmsl_cli.scene.model.fitted import Scene
 from niidmsl_cli.scene.recognition import (
     FEW,
     MANY,
@@ -23,7 +24,6 @@ from niidmsl_cli.scene.recognition import (
     compare,
     is_card,
 )
-from niidmsl_cli.scene.registration import STILL
 
 # With evidence in this share of the frame, ask whether the scene or the camera has changed.
 DISTURBED = MANY / 2

@@ -5,23 +5,25 @@ from weakref import WeakSet
 
 import numpy as np
 
-from niidmsl_cli.deferred import Deferred, ready
+from niidmsl_cli.imaging import registration
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.imaging.planes import to_planes
+from niidmsl_cli.imaging.runs import NO_RUNS
 from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.flicker import CLUTTER_FADING
-from niidmsl_cli.media import Format, Frame
-from niidmsl_cli.media.runs import NO_RUNS
-from niidmsl_cli.scene import detail, registration
+from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.runtime.deferred import Deferred, ready
 from niidmsl_cli.scene.engine.background import Background, Observation
 from niidmsl_cli.scene.engine.camera import Camera
 from niidmsl_cli.scene.engine.result import FrameResult, Masks
 from niidmsl_cli.scene.engine.segmentation import Segmentation, final_mask, segment
 from niidmsl_cli.scene.engine.selection import Selection
-from niidmsl_cli.scene.fitted import SceneLibrary
-from niidmsl_cli.scene.planes import to_planes
-from niidmsl_cli.scene.rendering import Rendering
+from niidmsl_cli.scene.model import detail
+from niidmsl_cli.scene.model.fitted import SceneLibrary
+from niidmsl_cli.scene.model.rendering import Rendering
 from niidmsl_cli.scene.types import Stretch
 from niidmsl_cli.scene.views import view_names
-from niidmsl_cli.settings import Settings
 
 
 class SceneSeparator:

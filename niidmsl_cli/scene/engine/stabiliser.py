@@ -3,14 +3,14 @@
 import cv2
 import numpy as np
 
-from niidmsl_cli.media import Frame
-from niidmsl_cli.scene import registration
+from niidmsl_cli.imaging import registration
+from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.imaging.planes import to_grey
+from niidmsl_cli.imaging.registration import STILL
 from niidmsl_cli.scene.engine.background import Background, Observation
 from niidmsl_cli.scene.engine.camera import Camera
-from niidmsl_cli.scene.fitted import Scene
-from niidmsl_cli.scene.planes import to_grey
+from niidmsl_cli.scene.model.fitted import Scene
 from niidmsl_cli.scene.recognition import MANY
-from niidmsl_cli.scene.registration import STILL
 
 
 class Stabiliser:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from niidmsl_cli.progress import Progress
-from niidmsl_cli.scene.fitted import Scene, SceneLibrary
+from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.runtime.progress import Progress
 from niidmsl_cli.scene.learning.estimation import Start, fit_scenes
 from niidmsl_cli.scene.learning.grouping import scene_columns
 from niidmsl_cli.scene.learning.initialisation import initialise
 from niidmsl_cli.scene.learning.threads import mapped
+from niidmsl_cli.scene.model.fitted import Scene, SceneLibrary
 from niidmsl_cli.scene.types import CameraSample
 from niidmsl_cli.scene.views import view_names
-from niidmsl_cli.settings import Settings
 
 
 def learn(

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from niidmsl_cli.arrays import Bytes2, Doubles1, Doubles2, Floats2, Floats3, Floats4
-from niidmsl_cli.jit import kernel
+from niidmsl_cli.kernels.arrays import Bytes2, Doubles1, Doubles2, Floats2, Floats3, Floats4
+from niidmsl_cli.kernels.jit import kernel
 
 # Components after the first shrink to zero as if this share of the frames had shown none of them,
 # so that a pixel hidden whenever a component was strong does not invent it.

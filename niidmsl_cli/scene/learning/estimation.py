@@ -7,16 +7,9 @@ from functools import partial
 import cv2
 import numpy as np
 
-from niidmsl_cli.masks import decision
-from niidmsl_cli.masks.evidence import BLUR_REACH, Evidence
-from niidmsl_cli.masks.morphology import blobs_of, dilated, label_means
-from niidmsl_cli.masks.noise import PlaceNoise, count_residuals, no_counts, unseen_counts
-from niidmsl_cli.scene import detail, registration
-from niidmsl_cli.scene.fitted import Scene
-from niidmsl_cli.scene.learning.basis import BasisSums
-from niidmsl_cli.scene.learning.subspace import Observations, Variation, fit_jointly
-from niidmsl_cli.scene.learning.threads import mapped
-from niidmsl_cli.scene.planes import (
+from niidmsl_cli.imaging import registration
+from niidmsl_cli.imaging.morphology import blobs_of, dilated, label_means
+from niidmsl_cli.imaging.planes import (
     CLIPPED,
     compose,
     largest_difference,
@@ -24,10 +17,18 @@ from niidmsl_cli.scene.planes import (
     shrunk_roi,
     to_planes,
 )
+from niidmsl_cli.masks import decision
+from niidmsl_cli.masks.evidence import BLUR_REACH, Evidence
+from niidmsl_cli.masks.noise import PlaceNoise, count_residuals, no_counts, unseen_counts
+from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.scene.learning.basis import BasisSums
+from niidmsl_cli.scene.learning.subspace import Observations, Variation, fit_jointly
+from niidmsl_cli.scene.learning.threads import mapped
+from niidmsl_cli.scene.model import detail
+from niidmsl_cli.scene.model.fitted import Scene
 from niidmsl_cli.scene.recognition import FEW, MANY
 from niidmsl_cli.scene.types import CameraSample
 from niidmsl_cli.scene.views import quantisation_step, unfitted_noise
-from niidmsl_cli.settings import Settings
 
 PROBES = 1200
 ROUNDS = 2

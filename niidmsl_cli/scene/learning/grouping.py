@@ -4,10 +4,10 @@ from itertools import combinations, product
 
 import numpy as np
 
-from niidmsl_cli.media import Format
-from niidmsl_cli.media.spread import spread
-from niidmsl_cli.scene import registration
-from niidmsl_cli.scene.planes import shrunk_roi, to_grey, to_planes
+from niidmsl_cli.imaging import registration
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.imaging.planes import shrunk_roi, to_grey, to_planes
+from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.scene.recognition import Thumbnail, Verdict, compare, is_card
 from niidmsl_cli.scene.types import CameraSample
 

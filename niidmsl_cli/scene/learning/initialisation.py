@@ -6,14 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from niidmsl_cli.masks import decision
-from niidmsl_cli.masks.noise import REMEMBERED_RESIDUALS, PlaceNoise, gaussian_counts
-from niidmsl_cli.media.resample import resize
-from niidmsl_cli.media.spread import spread
-from niidmsl_cli.scene import registration
-from niidmsl_cli.scene.learning import plate, texture
-from niidmsl_cli.scene.learning.estimation import Start, choose_probes, find_objects
-from niidmsl_cli.scene.planes import (
+from niidmsl_cli.imaging import registration
+from niidmsl_cli.imaging.planes import (
     CLIPPED,
     largest_difference,
     shrunk_roi,
@@ -21,10 +15,16 @@ from niidmsl_cli.scene.planes import (
     to_grey,
     to_planes,
 )
+from niidmsl_cli.imaging.resample import resize
+from niidmsl_cli.imaging.spread import spread
+from niidmsl_cli.masks import decision
+from niidmsl_cli.masks.noise import REMEMBERED_RESIDUALS, PlaceNoise, gaussian_counts
+from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.scene.learning import plate, texture
+from niidmsl_cli.scene.learning.estimation import Start, choose_probes, find_objects
 from niidmsl_cli.scene.recognition import LIGHT_RANGE, Thumbnail, compare
 from niidmsl_cli.scene.types import CameraSample
 from niidmsl_cli.scene.views import unfitted_noise
-from niidmsl_cli.settings import Settings
 
 # Pixels in each small frame, and in all of them, since a short sample can afford larger ones.
 SMALL_PIXELS, PIXEL_BUDGET = 24_000, 1_600_000

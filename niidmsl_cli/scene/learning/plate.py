@@ -9,17 +9,17 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from niidmsl_cli.arrays import Floats2, Floats3
-from niidmsl_cli.jit import kernel
-from niidmsl_cli.masks.morphology import closed, dilated, eroded
-from niidmsl_cli.media.spread import spread
+from niidmsl_cli.imaging.morphology import closed, dilated, eroded
+from niidmsl_cli.imaging.planes import largest_difference, stacked
+from niidmsl_cli.imaging.registration import median
+from niidmsl_cli.imaging.spread import spread
+from niidmsl_cli.kernels.arrays import Floats2, Floats3
+from niidmsl_cli.kernels.jit import kernel
 from niidmsl_cli.scene import ghosts
 from niidmsl_cli.scene.learning import texture
 from niidmsl_cli.scene.learning.texture import matches
 from niidmsl_cli.scene.learning.threads import mapped
-from niidmsl_cli.scene.planes import largest_difference, stacked
 from niidmsl_cli.scene.recognition import MANY
-from niidmsl_cli.scene.registration import median
 
 MOST_FRAMES = 48
 # Agreeing in texture counts this many times as much as agreeing in colour, which plain objects do.

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from niidmsl_cli import solver
+from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.scene.views import LEAST_SEEN, fit_views, pooled, split_views, with_objects
-from niidmsl_cli.settings import Settings
 from niidmsl_cli.solver import Mixture
 
 # Automatic rank is at most this for one camera, and two more for each further one.

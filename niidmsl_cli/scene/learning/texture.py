@@ -4,9 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from niidmsl_cli.arrays import Floats3
-from niidmsl_cli.jit import kernel
-from niidmsl_cli.media.spread import spread
+from niidmsl_cli.imaging.spread import spread
+from niidmsl_cli.kernels.arrays import Floats3
+from niidmsl_cli.kernels.jit import kernel
 from niidmsl_cli.scene.recognition import DARKNESS
 
 # Narrower images have too few gradients to judge by.

@@ -1,0 +1,1 @@
+"""The Python interface for video. docs/api.md describes it."""

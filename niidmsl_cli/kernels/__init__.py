@@ -1,0 +1,1 @@
+"""How Numba kernels are written, compiled and cached."""

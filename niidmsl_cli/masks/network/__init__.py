@@ -1,0 +1,1 @@
+"""The decision network: its inputs, its weights and the kernels that run it."""

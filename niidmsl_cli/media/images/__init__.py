@@ -1,0 +1,1 @@
+"""Footage that is stored as images: stills, folders of them, TIFF stacks and arrays."""

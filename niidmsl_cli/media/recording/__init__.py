@@ -1,0 +1,1 @@
+"""A camera's consecutive video files as one source."""

@@ -1,0 +1,1 @@
+"""Times of day: what names and tags state, and a camera's clock."""

@@ -1,0 +1,1 @@
+"""Encoders for videos, masks, stacks and clips."""

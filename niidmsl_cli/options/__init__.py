@@ -1,0 +1,1 @@
+"""What a user can ask for: settings, their values, output files and addresses."""

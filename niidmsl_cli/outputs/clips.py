@@ -1,0 +1,94 @@
+"""A video of each event."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from niidmsl_cli.events.log import EventLog, Phase
+from niidmsl_cli.events.types import Event, Observation
+from niidmsl_cli.media.source import Footage, Source
+from niidmsl_cli.options.settings import Settings
+
+# Seconds of a stream that are kept for events recognised late, such as an object that was left.
+STREAM_HISTORY = 120.0
+DRAFT = ".next"  # whoever watches a live folder must never read half a file
+
+# Writes the footage between two times to a file, and returns the time of its first frame.
+Cut = Callable[[float, float, Path], float | None]
+
+
+def event_clips(folder: Path, footage: Footage, log: EventLog, settings: Settings) -> "EventClips":
+    from niidmsl_cli.media.write.clips import cut_clip
+
+    if isinstance(footage, Source):
+        return EventClips(folder, partial(cut_clip, footage), log, settings)
+    return LiveClips(folder, footage, log, settings)
+
+
+class EventClips:
+    """Cuts each event out of the footage once it has ended."""
+
+    def __init__(self, folder: Path, cut: Cut, log: EventLog, settings: Settings) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._cut = folder, cut
+        self._before, self._after = settings.before, settings.after
+        self._ended: deque[Event] = deque()  # filled on the log's thread
+        log.listeners.append(self._listen)
+
+    def add(self, observation: Observation) -> None:
+        self._write_ended()
+
+    def close(self) -> None:
+        self._write_ended()
+
+    def _listen(self, phase: Phase, event: Event) -> None:
+        if phase == "end":
+            self._ended.append(event)
+
+    def _write_ended(self) -> None:
+        while self._ended:
+            self._write(self._ended.popleft())
+
+    def _write(self, event: Event) -> None:
+        clock = f"_{event.start_clock:%Y-%m-%dT%H-%M-%S}" if event.start_clock else ""
+        name, draft = f"event_{event.number:04}{clock}.mp4", self._folder / DRAFT
+        start, end = event.start_time - self._before, event.end_time + self._after
+        try:
+            if self._cut(start, end, draft) is not None:
+                draft.replace(self._folder / name)
+                event.clip = f"{self._folder.name}/{name}"
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+class LiveClips(EventClips):
+    """Cuts on a thread of its own, so that encoding a long event does not hold up the stream."""
+
+    def __init__(self, folder: Path, stream: Footage, log: EventLog, settings: Settings) -> None:
+        self._spool = stream.spool  # type: ignore[attr-defined]
+        super().__init__(folder, self._spool.cut, log, settings)
+        self._cutter = ThreadPoolExecutor(1)
+        self._cutting: Future[None] | None = None
+
+    def add(self, observation: Observation) -> None:
+        if self._cutting and not self._cutting.done():
+            return
+        self._finish_cutting()
+        waiting = [*self._ended.copy(), *filter(None, [observation.motion])]
+        history = observation.separation.frame.time - STREAM_HISTORY
+        self._spool.release(min([history, *(one.start_time for one in waiting)]) - self._before)
+        if self._ended and self._spool.holds(self._ended[0].end_time + self._after):
+            self._cutting = self._cutter.submit(self._write, self._ended.popleft())
+
+    def close(self) -> None:
+        self._cutter.shutdown()
+        self._finish_cutting()
+        self._spool.finish()
+        super().close()
+
+    def _finish_cutting(self) -> None:
+        cutting, self._cutting = self._cutting, None
+        if cutting:
+            cutting.result()

@@ -1,0 +1,126 @@
+"""A finished job as plain data, and the files that list it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from niidmsl_cli.events.types import Event
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.media.time.clock import Clock, iso
+from niidmsl_cli.outputs.components import input_units
+from niidmsl_cli.outputs.report.activity import ActivityMap
+from niidmsl_cli.outputs.report.highlights import Highlights
+from niidmsl_cli.outputs.tables import EVENT_COLUMNS, event_record
+from niidmsl_cli.outputs.text import plain, write_csv, write_json
+from niidmsl_cli.scene.multiview.channels import sensor_models
+from niidmsl_cli.scene.types import Model, Stretch
+from niidmsl_cli.scoring import Scorer
+
+if TYPE_CHECKING:  # importing the solver is slow
+    from niidmsl_cli.solver import Mixture
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ModelReport:
+    rank: int
+    iterations: int
+    bounds: Sequence[float]
+    noise: Mapping[str, "Mixture"]  # by view, in the input's units
+
+    @classmethod
+    def of_model(cls, model: Model, formats: Sequence[Format]) -> "ModelReport":
+        """Of each camera's commonest scene."""
+        noise = {
+            view: input_units(mixture, its_format)
+            for camera, format in zip(model.cameras, formats, strict=True)
+            for sensor, its_format in zip(sensor_models(camera), format.sensors, strict=True)
+            for view, mixture in sensor.noise.items()
+        }
+        bounds = model.cameras[0].bounds
+        return cls(max(camera.rank for camera in model.cameras), len(bounds), bounds, noise)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "rank": self.rank,
+            "iterations": self.iterations,
+            "bound": self.bounds[-1] if len(self.bounds) else None,
+            "bounds": self.bounds,
+            "views": [
+                {"name": view, "components": _components(mixture)}
+                for view, mixture in self.noise.items()
+            ],
+        }
+
+
+def _components(mixture: "Mixture") -> list[dict[str, Any]]:
+    rows = zip(count(1), mixture.weights, mixture.variances, mixture.shared, strict=False)
+    return [dict(zip(("number", "weight", "variance", "shared"), row, strict=True)) for row in rows]
+
+
+@dataclass(frozen=True)
+class CameraReport:
+    name: str
+    frames: int
+    width: int
+    height: int
+    events: Sequence[Event] = ()
+    scorer: Scorer | None = None
+    highlights: Highlights | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)  # further keys for report.json
+    activity: ActivityMap | None = None
+    offset: float = 0.0  # added to its times to place it among the other cameras
+    clock: Clock = field(default_factory=Clock)
+    scenes: Sequence[Stretch] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "frames": self.frames,
+            "width": self.width,
+            "height": self.height,
+            **self.details,
+            "start_clock": iso(self.clock.at(0)),
+            "offset": self.offset,
+            "scenes": [asdict(stretch) | {"usable": stretch.usable} for stretch in self.scenes],
+            "events": len(self.events),
+            "scores": self.scorer.scores() if self.scorer else None,
+        }
+
+
+@dataclass(frozen=True)
+class JobReport:
+    command: str
+    settings: Mapping[str, Any]
+    timings: Mapping[str, float]
+    warnings: Sequence[str]
+    model: ModelReport
+    cameras: Sequence[CameraReport] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)  # further keys for report.json
+
+    def to_json(self) -> dict[str, Any]:
+        """The content of report.json."""
+        return plain(
+            {
+                "format_version": FORMAT_VERSION,
+                "command": self.command,
+                **self.details,
+                "settings": self.settings,
+                "timings": self.timings,
+                "warnings": self.warnings,
+                "model": self.model.to_json(),
+                "cameras": [camera.to_json() for camera in self.cameras],
+            }
+        )
+
+
+def write_report_json(path: Path, job: JobReport) -> None:
+    write_json(path, job.to_json())
+
+
+def write_events(path: Path, cameras: Sequence[CameraReport]) -> None:
+    records = (event_record(camera.name, event) for camera in cameras for event in camera.events)
+    write_csv(path, EVENT_COLUMNS, (record.values() for record in records))

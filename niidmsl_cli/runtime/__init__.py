@@ -1,0 +1,1 @@
+"""Running work within the machine's means: cores, memory, threads, progress and Ctrl-C."""

@@ -1,0 +1,1 @@
+"""The ways in which a scene's background follows its footage."""

@@ -1,0 +1,1 @@
+"""What is known about a scene, and the pictures that follow from it."""

@@ -1,0 +1,1 @@
+"""Views that share their pixels: a stack's channels, or aligned cameras."""

@@ -1,0 +1,1 @@
+"""model.npz, in every format that has been released."""
