@@ -24,7 +24,8 @@ niidmsl apply rgb/model.npz sample_videos/pond.mp4 -o apply
 for file in rgb/report.html bgsub/report.json bgsub/cam3/background.mp4 apply/pond/masks.mkv; do
     test -s "$file"
 done
-highway="$checkout/../shared/data/cdnet/highway"
+export NIIDMSL_DATA="${NIIDMSL_DATA:-$checkout/../shared/data}"
+highway="$NIIDMSL_DATA/cdnet/highway"
 if [ -d "$highway" ]; then
     niidmsl rgb "$highway/input" --truth "$highway"
 fi

@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from niidmsl_cli.kernels import jit
+from tests.data import DATA
 
 # A shell starts background jobs with Ctrl-C ignored, and the programs under test would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -18,11 +19,22 @@ def kernels_keep_to_their_annotations():
         assert set(kernel.signatures) <= set(jit.signatures(kernel)), kernel
 
 
+def missing(reason):
+    """Only outside CI may a test be skipped for want of something."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not DATA.is_dir():
+        missing(f"the public data sets are not in {DATA}; set NIIDMSL_DATA")
+
+
 def program(*names):
-    """The path of a program that a test needs. Only outside CI may it be missing."""
+    """The path of a program that a test needs."""
     path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on PATH")
+        missing(f"{names[0]} is not on PATH")
     return path
 
 

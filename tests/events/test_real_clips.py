@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from tests.data import DATA, needs_data
 from tests.pipeline.footage import read_csv, succeed
-from tests.scene.test_real_footage import DATA
 
 CLIPS = DATA / "clips"
-pytestmark = pytest.mark.skipif(not CLIPS.is_dir(), reason="needs the real footage")
+pytestmark = needs_data
 
 
 def test_the_bag_is_left_once_and_motion_ends_when_its_owner_has_gone(tmp_path):

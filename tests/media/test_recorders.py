@@ -1,7 +1,6 @@
 """Files as cameras and recorders leave them: joined, holed, oddly tagged or changing."""
 
 import os
-from pathlib import Path
 
 import av
 import numpy as np
@@ -10,10 +9,11 @@ import pytest
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media.opening import open_source
 from niidmsl_cli.media.video import transport
+from tests.data import DATA, needs_data
 from tests.media import clips
 
 FRAMES = clips.scene(48)
-REAL_FILES = Path(__file__).parents[3] / "shared" / "data" / "files"
+REAL_FILES = DATA / "files"
 X265 = {"x265-params": "log-level=none:keyint=8:qp=10:open-gop=0"}
 
 
@@ -266,7 +266,7 @@ def test_file_that_grows_is_read_as_it_was(tmp_path):
     assert not source.warnings
 
 
-@pytest.mark.skipif(not REAL_FILES.is_dir(), reason="needs ../shared/data")
+@needs_data
 @pytest.mark.parametrize(
     ("name", "count", "lost"),
     [

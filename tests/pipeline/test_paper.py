@@ -6,9 +6,10 @@ import pytest
 from niidmsl_cli.runtime import memory
 from niidmsl_cli.scene.paper import threshold
 from niidmsl_cli.solver import Mixture
-from tests.pipeline.footage import REPOSITORY, f_measure, niidmsl, only_error, read_masks, succeed
+from tests.data import DATA, needs_data
+from tests.pipeline.footage import f_measure, niidmsl, only_error, read_masks, succeed
 
-WALLFLOWER = REPOSITORY.parent / "shared" / "data" / "wallflower"
+WALLFLOWER = DATA / "wallflower"
 # First frame, last frame and rank.
 PROTOCOL = {
     "Bootstrap": (0, 299, 1),
@@ -20,7 +21,7 @@ PROTOCOL = {
 }
 
 
-@pytest.mark.skipif(not WALLFLOWER.is_dir(), reason="needs the Wallflower sequences")
+@needs_data
 def test_wallflower_scores_as_in_the_authors_code(tmp_path):
     best = {}
     for name, (first, last, rank) in PROTOCOL.items():

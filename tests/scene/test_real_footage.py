@@ -1,7 +1,6 @@
 """A floor under the accuracy on real sequences, when they lie beside the checkout."""
 
 import json
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,10 +10,10 @@ from niidmsl_cli import subtract_background
 from niidmsl_cli.cli.main import run
 from niidmsl_cli.media.opening import open_source
 from niidmsl_cli.scoring import Counts, open_truth
+from tests.data import DATA, needs_data
 from tests.scene.synthetic import colour_bars
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
-pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="needs the real footage")
+pytestmark = needs_data
 # The shipped weights were trained on some of these, so the floors guard against faults and are
 # no measure of accuracy.
 # About 0.03 under docs/accuracy.md. Each sequence stands for one kind of trouble.

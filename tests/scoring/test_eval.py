@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -7,9 +6,8 @@ import pytest
 
 from niidmsl_cli.cli.main import run
 from tests.batch.footage import save_sequence
+from tests.data import DATA, needs_data
 from tests.scoring.files import bar, photograph, save, save_bars, save_video
-
-DATA = Path(__file__).parents[3] / "shared" / "data"
 
 
 @pytest.fixture
@@ -78,7 +76,7 @@ def test_unusable_masks_get_one_line(tmp_path, truth, capsys, images, message):
     assert message in line
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="needs the research footage")
+@needs_data
 @pytest.mark.parametrize(
     ("sequence", "pattern", "unscored", "convention"),
     [

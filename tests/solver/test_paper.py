@@ -9,9 +9,10 @@ from benchmarks.paper import recovery, s_curve, videos
 from benchmarks.paper.tables import relative_errors
 from niidmsl_cli import fit_views, subtract_background
 from niidmsl_cli.media.images.stills import write_image
+from tests.data import DATA, needs_data
 
 ROOT = Path(__file__).parents[2]
-WAVING_TREES = ROOT.parent / "shared" / "data" / "wallflower" / "WavingTrees"
+WAVING_TREES = DATA / "wallflower" / "WavingTrees"
 
 
 def rrse(case, noise):
@@ -37,7 +38,7 @@ def test_hdp_recovers_images_better_than_the_gaussian_loss(case):
     assert hdp < 0.7 * gaussian
 
 
-@pytest.mark.skipif(not WAVING_TREES.is_dir(), reason="needs the Wallflower data")
+@needs_data
 def test_waving_trees_keeps_the_person_out_of_five_components():
     (camera,) = subtract_background(WAVING_TREES, truth=WAVING_TREES, paper=True, rank=5).cameras
     assert camera.scores["best_threshold_f_measure"] >= 0.9

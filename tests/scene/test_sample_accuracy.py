@@ -1,0 +1,18 @@
+"""A floor under the accuracy that needs nothing but the repository. No weights saw the samples."""
+
+import pytest
+
+from niidmsl_cli import subtract_background
+from tests.data import SAMPLES
+
+FLOORS = {"pond": 0.9, "cam1": 0.9, "cam2": 0.9, "cam3": 0.9}
+
+
+@pytest.mark.parametrize("online", [False, True], ids=["file", "online"])
+@pytest.mark.parametrize("name", FLOORS)
+def test_accuracy_floor(name, online):
+    truth = SAMPLES / "truth" / f"{name}.mkv"
+    result = subtract_background(
+        SAMPLES / f"{name}.mp4", truth=truth, online=online, keep_masks=False
+    )
+    assert result.cameras[0].scores["f_measure"] >= FLOORS[name]
