@@ -15,4 +15,4 @@ def test_only_outside_ci_may_the_data_be_missing(tmp_path, ci, outcome):
     result = subprocess.run(
         command, cwd=REPOSITORY, env=environment, capture_output=True, text=True
     )
-    assert outcome in result.stdout.decode().splitlines()[-1]
+    assert outcome in result.stdout.splitlines()[-1]
