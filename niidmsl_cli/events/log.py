@@ -1,5 +1,6 @@
 """One camera's events, found as its frames arrive."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
@@ -28,6 +29,7 @@ DURATION_TOLERANCE = 1.5e-3
 # is treated like video at 5 frames a second and a second always spans several frames.
 SHORTEST_TICK, LONGEST_TICK = 1e-3, 0.2
 GAP_PERIODS = 5  # a longer interval between frames, if over a track's patience, is a gap
+STEADY_TOLERANCE = 0.05  # unless the one before was as long: then the camera has slowed down
 BUSY_SHARE = 0.1  # an object moves while more of its pixels than this have changed recently
 MOST_THUMBNAILS = 10_000
 
@@ -60,7 +62,8 @@ class EventLog:
         self._stillness: Stillness | None = None
         self._last: tuple[Separation, list[Detection], np.ndarray | None] | None = None
         self._time = self._clock = 0.0
-        self._period = self._interval = float(1 / format.rate)
+        self._period = self._step = float(1 / format.rate)
+        self._interval = self._period  # the latest step between frames that was no gap
         self._numbered = 0
         self._motion: Event | None = None
         self._peak: Frame | None = None
@@ -71,9 +74,13 @@ class EventLog:
         frame, ended = separation.frame, []
         if self.frames:
             usual = max(self._period, self._interval)
-            self._interval = frame.time - self._time
-            self._clock += min(max(self._interval, SHORTEST_TICK), LONGEST_TICK)
-            if self._interval > max(PATIENCE, GAP_PERIODS * usual):
+            step = frame.time - self._time
+            is_steady = math.isclose(step, self._step, rel_tol=STEADY_TOLERANCE)
+            self._step = step
+            self._clock += min(max(step, SHORTEST_TICK), LONGEST_TICK)
+            if is_steady or step <= max(PATIENCE, GAP_PERIODS * usual):
+                self._interval = step
+            else:
                 ended = self._tracker.drop_moving()
                 self._advance(self._time + usual)  # nothing is known to move during a gap
                 self._is_active = False
