@@ -13,6 +13,7 @@ from typing import Any
 from niidmsl_cli.batch.task import Outcome, Task
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.media import listing
+from niidmsl_cli.media.subfolders import videos_by_subfolder
 from niidmsl_cli.pipeline.job import REPORT_FILE, Job
 from niidmsl_cli.scoring.layouts import ROI_FILE, TEMPORAL_ROI_FILE, sidecar, truth_subfolder
 
@@ -80,6 +81,8 @@ def _files_read(path: Path) -> Iterator[Path]:
     suffixes = listing.IMAGE_SUFFIXES | listing.VIDEO_SUFFIXES
     for folder in sorted({path, listing.frame_folder(path), truth_subfolder(path) or path}):
         yield from (folder / name for name in listing.list_files(folder, suffixes))
+    for videos in videos_by_subfolder(path).values():
+        yield from videos
 
 
 def _state(path: Path) -> tuple[str, int, int]:

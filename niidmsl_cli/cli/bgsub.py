@@ -16,7 +16,16 @@ from niidmsl_cli.cli.options import (
 )
 from niidmsl_cli.cli.video import follow_option, separate, truth_option
 
-PER_CAMERA = ("--views", "--truth", "--background", "--roi", "--offset", "--fps", "--start-clock")
+PER_CAMERA = (
+    "--views",
+    "--truth",
+    "--background",
+    "--roi",
+    "--offset",
+    "--fps",
+    "--start-clock",
+    "--time-pattern",
+)
 _OPTION = re.compile(r"-[^\d.]")  # and not a negative offset
 
 

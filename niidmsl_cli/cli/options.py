@@ -42,7 +42,18 @@ PATH_OR_TEXT = _GivenPath(readable=False)
 # Kept as text, because a Path would spoil a URL.
 FOOTAGE = _GivenPath(readable=False, allow_dash=True)
 
-SELECTION = ("start", "end", "step", "first_frame", "fps", "start_clock", "scale", "plane", "roi")
+SELECTION = (
+    "start",
+    "end",
+    "step",
+    "first_frame",
+    "fps",
+    "start_clock",
+    "time_pattern",
+    "scale",
+    "plane",
+    "roi",
+)
 STREAM = ("timeout", "reconnect", "tls_verify")
 SOLVER = ("rank", "noise", "iterations", "seed")
 LEARNING = (*SOLVER, "fit_frames", "online", "paper")
@@ -72,6 +83,11 @@ _HELP = {
         "DATETIME",
         "When the first frame was taken, such as 2026-03-14T23:59:48, in place of any time in its "
         "file's name or tags. Once, or once per camera.",
+    ),
+    "time_pattern": (
+        "PATTERN|auto",
+        "How the files' names and folders state their start, in strptime's codes, such as "
+        "%y%m%d/%H%M%S. Once, or once per camera.",
     ),
     "scale": (
         "F|auto",

@@ -71,6 +71,9 @@ class Settings:
     fps: tuple[float, ...] = _setting((), values.several(values.number(0.00001, 10_000)))
     offset: tuple[float, ...] = _setting((), values.several(values.signed_seconds))
     start_clock: tuple[datetime, ...] = _setting((), values.several(values.date_and_time))
+    time_pattern: tuple[str | None, ...] = _setting(
+        (), values.several(values.optional(values.time_pattern))
+    )
     roi: tuple[Path | values.Rectangle, ...] = _setting((), values.regions)
     background: tuple[Path, ...] = _setting((), values.several(values.path))
 

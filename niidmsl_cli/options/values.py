@@ -24,6 +24,20 @@ _WITH_UNIT = re.compile(r"(\d+\.?\d*|\.\d+)\s*(ms|s|min|m|h)")
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:\.\d*)?)")
 _MAX_SECONDS = 1e10
 _NUMBER_LIST = re.compile(r"[-+\d.\s]*(,[-+\d.\s]*)+")
+_ONE_OR_TWO_DIGITS = r"\d\d|(?<!\d)\d(?!\d)"
+# The codes of strptime that a time pattern may have, and the text that each stands for.
+TIME_CODES = {
+    "Y": r"(?:19|20)\d\d",
+    "y": r"\d\d",
+    "b": r"[A-Za-z]{3}",
+    "j": r"\d{3}",
+    **dict.fromkeys("mdHIMS", _ONE_OR_TWO_DIGITS),
+    "f": r"\d{1,6}",
+    "p": r"[AaPp]\.?[Mm](?:\.(?!\w+$))?(?![A-Za-z])",
+    "z": r"(?:Z|UTC)(?![A-Za-z+-])|[+-](?:0\d|1[0-4]):?(?:00|30|45)(?!\d)",
+    "s": r"1[3-9]\d{8}|20\d{8}",
+}
+_NEEDED_CODES = ("Yy", "mbj", "dj", "M")  # One of each.
 
 
 @dataclass(frozen=True)
@@ -124,6 +138,16 @@ def date_and_time(value: Any) -> datetime:
         if re.match(r"[-\d]+[T _]\d", text) and 1000 <= clock.year <= 9000:
             return clock
     raise ValueError("expected a date and time such as 2026-03-14T23:59:48")
+
+
+def time_pattern(value: Any) -> str:
+    codes = set(re.findall("%(.?)", value)) - {"%"} if isinstance(value, str) else set()
+    if unknown := codes - TIME_CODES.keys():
+        raise ValueError(f"%{min(unknown)} is not one of %{' %'.join(TIME_CODES)}")
+    has_hour = "H" in codes or {"I", "p"} <= codes
+    if "s" not in codes and not (has_hour and all(map(codes.intersection, _NEEDED_CODES))):
+        raise ValueError("expected a date, an hour and a minute, such as %Y-%m-%d/%H%M%S")
+    return value
 
 
 def position(value: Any) -> GivenPosition:

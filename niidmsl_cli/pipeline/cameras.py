@@ -124,7 +124,7 @@ def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Cam
     for index, footage in enumerate(footages):
         camera = new_camera(footage, settings, index, offsets[index])
         camera.period = find_period(footage, settings.start, settings.end, camera.offset)
-        camera.notes += filter(None, [camera.period.note])
+        camera.notes += camera.period.notes
         if isinstance(footage, Source):
             if len(footage.numbers) < 2:
                 raise InputError(
@@ -208,6 +208,7 @@ def _open(given: Input, settings: Settings, index: int, decoders: int) -> Footag
         scale=scale,
         threads=decoders,
         plane=settings.plane,
+        time_pattern=_for_camera(settings.time_pattern, index),
         start_clock=start_clock,
     )
 

@@ -60,6 +60,7 @@ class Job:
             ("--roi", settings.roi, True),
             ("--fps", settings.fps, True),
             ("--start-clock", settings.start_clock, True),
+            ("--time-pattern", settings.time_pattern, True),
         ):
             if len(given) not in (0, count) and not (may_be_shared and len(given) == 1):
                 raise UsageError(

@@ -24,6 +24,13 @@ def numbered(first, count, size=(96, 48)):
     return frames
 
 
+def still_view(view, count, seed=0, noise=2.0):
+    """A textured scene in which nothing moves."""
+    ground = cv2.resize(np.random.default_rng(view).uniform(40, 200, (12, 24, 3)), (96, 48))
+    frames = np.random.default_rng(seed).normal(ground, noise, (count, *ground.shape))
+    return list(frames.astype(np.uint8))
+
+
 def number_of(pixels):
     bars = cv2.resize(pixels, (96, 48))[12, 4::8, 0] > 128
     return int(bars @ (1 << np.arange(BITS)))
@@ -63,6 +70,15 @@ def record(
         for stream in filter(None, (video, audio)):
             output.mux(stream.encode(None))
     return path
+
+
+def remux(whole, path, first, end):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(whole) as old, av.open(f"file:{path}", "w") as new:
+        track = new.add_stream_from_template(old.streams.video[0])
+        for packet in list(old.demux(video=0))[first:end]:
+            packet.stream = track
+            new.mux(packet)
 
 
 def name_at(seconds, form="cam_%Y%m%d_%H%M%S.mp4"):

@@ -5,7 +5,6 @@ import shutil
 from datetime import timedelta
 from itertools import pairwise
 
-import av
 import numpy as np
 import psutil
 import pytest
@@ -25,6 +24,7 @@ from tests.media.recorder import (
     numbered,
     record,
     record_spans,
+    remux,
     shown,
 )
 
@@ -92,20 +92,16 @@ def test_overlap_is_read_once(tmp_path):
 
 def test_repeated_packets_show_an_overlap_shorter_than_the_names_can(tmp_path):
     whole = record(tmp_path / "whole.mkv", numbered(0, 60), sound=None)
-    (tmp_path / "parts").mkdir()
     for start, end in ((0, 3), (2, 6)):
-        with av.open(whole) as old, av.open(tmp_path / "parts" / name_at(start), "w") as new:
-            track = new.add_stream_from_template(old.streams.video[0])
-            for packet in list(old.demux(video=0))[start * RATE : end * RATE]:
-                packet.stream = track
-                new.mux(packet)
+        remux(whole, tmp_path / "parts" / name_at(start), start * RATE, end * RATE)
     assert_shows(open_source(tmp_path / "parts"), range(60))
 
 
 def test_other_footage_at_the_same_time_is_never_dropped_in_silence(tmp_path):
     record_spans(tmp_path, (0, 4), (4, 8), (8, 12), (12, 16), form="ch1_%Y%m%d%H%M%S.mp4")
     record(tmp_path / name_at(0, "ch2_%Y%m%d%H%M%S.mp4"), numbered(500, 40))
-    assert open_source(tmp_path).damaged
+    with pytest.raises(InputError, match="not one camera's recording"):
+        open_source(tmp_path)
     record(tmp_path / name_at(4, "ch2_%Y%m%d%H%M%S.mp4"), numbered(540, 40))
     with pytest.raises(InputError, match="not one camera's recording"):
         open_source(tmp_path)
@@ -236,7 +232,7 @@ def night(tmp_path_factory):
 def chosen(source, start, end):
     period = find_period(source, start and position(start), end and position(end), 7.0)
     times = source.times[select_frames(source, period.start, period.end, 1, 7.0)]
-    return times[0].round(3), times[-1].round(3), period.note is not None
+    return times[0].round(3), times[-1].round(3), bool(period.notes)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import reduce
 from itertools import chain, count
 from pathlib import Path
@@ -21,6 +22,12 @@ from niidmsl_cli.imaging.channels import (
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.imaging.frame import Interleaved, Raster, as_samples
 from niidmsl_cli.imaging.spread import spread
+from niidmsl_cli.media.images.exposures import (
+    exposure_clock,
+    exposure_clocks,
+    exposure_rate,
+    exposure_times,
+)
 from niidmsl_cli.media.images.hyperstack import (
     UNSTATED,
     Description,
@@ -45,7 +52,7 @@ SPARSEST_COUNT = 1.5
 
 
 class ImageSequence(Source):
-    """Images without timestamps: grey, RGB, or a grey one for each of several channels."""
+    """Images that are grey, RGB, or a grey one for each of several channels."""
 
     _sample_types: str | None = None
 
@@ -54,11 +61,16 @@ class ImageSequence(Source):
         """A frame's image or channels as `as_samples` gives them; InputError if unreadable."""
 
     def _open(
-        self, numbers: np.ndarray, fps: float | None, scale: float, stated: Description = UNSTATED
+        self,
+        numbers: np.ndarray,
+        fps: float | None,
+        scale: float,
+        stated: Description = UNSTATED,
+        times: np.ndarray | None = None,
     ) -> None:
         rate = self._given_or_assumed_rate(fps or stated.rate)
         self.numbers = numbers
-        self.times = _ticks(numbers) / float(rate)
+        self.times = _ticks(numbers) / float(rate) if times is None else times
         first = self._first_raster()
         # A folder may start with grey files and go on in colour, so the probes always decide.
         stored = Format(*first.size, rate=rate, pixel_size=stated.pixel_size)
@@ -110,8 +122,14 @@ class ImageFolder(ImageSequence):
         first_frame: int,
         scale: float,
         plane: Plane = None,
+        *,
+        start_clock: datetime | None = None,
+        time_pattern: str | None = None,
+        left_out: str | None = None,
     ) -> None:
         super().__init__(name, str(folder))
+        if left_out:
+            self._warn("subfolders", left_out)
         self._folder = folder
         channels = split_channels(groups) or {"": _frames_among(folder, groups)}
         self._note_others(groups, list(channels.values()))
@@ -122,8 +140,20 @@ class ImageFolder(ImageSequence):
             chosen = chosen_planes(self.label, len(planes), plane)
             self._files.append([self._numbered(planes[n], first_frame) for n in chosen])
         numbers = sorted({n for planes in self._files for files in planes for n in files})
-        stated = _description(folder / next(iter(self._files[0][0].values())))
-        self._open(np.array(numbers, np.int64), fps, scale, replace(stated, names=list(channels)))
+        files = self._files[0][0]
+        stated = replace(_description(folder / next(iter(files.values()))), names=list(channels))
+        paths = [folder / files[number] for number in numbers if number in files]
+        clocks = exposure_clocks(paths, time_pattern) if len(paths) == len(numbers) else []
+        times = exposure_times(clocks) if clocks and not fps else None
+        if times is not None:
+            fps = exposure_rate(times)
+        self._open(np.array(numbers, np.int64), fps, scale, stated, times)
+        if clocks:
+            self.clock = exposure_clock(clocks, self.times, start_clock)
+        elif start_clock:
+            self.clock.set(0.0, start_clock)
+        if missing := [path for path, clock in zip(paths, clocks, strict=False) if not clock]:
+            self._warn("times", f"{len(missing)} images state no time, such as {missing[0].name}")
 
     def place_of(self, number: int, time: float) -> tuple[str, float]:
         return self._files[0][0][number], 0.0

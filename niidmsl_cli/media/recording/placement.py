@@ -1,31 +1,29 @@
 """Laying a recording's files on one time axis, with their gaps and overlaps."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from fractions import Fraction
 from itertools import pairwise
-from pathlib import Path
 
-import numpy as np
-
-from niidmsl_cli.errors import InputError
-from niidmsl_cli.media.recording.readings import PART_NUMBER, Reading, Readings, take_readings
+from niidmsl_cli.media.recording.joints import Joint, find_joints
+from niidmsl_cli.media.recording.mixing import refuse_several_cameras
+from niidmsl_cli.media.recording.rates import correct_rate
+from niidmsl_cli.media.recording.readings import Reading, Readings, take_readings
+from niidmsl_cli.media.recording.summer_time import is_repeated_hour, unfold
 from niidmsl_cli.media.time.clock import Anchor, Clock, seconds_between
+from niidmsl_cli.media.time.dates import seems_dated
 from niidmsl_cli.media.video.file import VideoFile
 
-# Seconds. Names and tags are rounded, so files that seem this far apart may touch.
-JOINT_TOLERANCE = 1.05
-# Two files hold the same packets if their sizes match, and take at least this many values.
-TELLING_SIZES = 5
-# A folder holds several cameras if more of its files than this coincide with another's.
-COINCIDING_SHARE = 0.25
+# If fewer files than this are too long for their times, the others' times are still trusted.
+RARE_SHARE = 0.25
 
 
 @dataclass(slots=True)
 class Placed:
     file: VideoFile
     start: float  # The time of the file's first frame.
-    skipped: int = 0  # Frames at its start that an earlier file has covered.
+    skipped: int = 0  # Frames at its start that repeat an earlier file.
 
     @property
     def end(self) -> float:
@@ -39,19 +37,28 @@ class Layout:
     notes: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     overlaps: list[str] = field(default_factory=list)
-    has_lost_frames: bool = False  # Most of a file was left out, and it is no proven repeat.
+    rate: Fraction | None = None  # The usual one, if that of the files' headers was wrong.
 
 
 def lay_out(
-    files: Sequence[VideoFile], after_loss: Collection[VideoFile], start_clock: datetime | None
+    files: Sequence[VideoFile],
+    after_loss: Collection[VideoFile],
+    start_clock: datetime | None,
+    time_pattern: str | None,
 ) -> Layout:
     """`files` are in the order of their names; those `after_loss` follow an unreadable one."""
-    readings = take_readings(files)
+    readings, joints = _usable_readings(files, time_pattern)
     dated = readings.of_file
     undated = [file for file in files if file not in dated]
-    ordered = sorted((file for file in files if file in dated), key=lambda one: dated[one].instant)
     layout = Layout(notes=readings.notes)
-    stated = _place_dated(ordered, readings, layout)
+    if joints and all(file.is_timed for file in dated):
+        _explain_overruns(joints, readings, layout)
+    if dated:
+        layout.files.append(Placed(joints[0].earlier if joints else next(iter(dated)), 0.0))
+    for joint in joints:
+        _place(joint, layout)
+    parts = {joint.later for joint in joints if joint.is_part}
+    stated = {one.file: dated[one.file] for one in layout.files if one.file not in parts}
     for file in undated:
         layout.files.append(Placed(file, layout.files[-1].end if layout.files else 0))
     if dated and undated:
@@ -66,86 +73,81 @@ def lay_out(
         )
     unknown = {*after_loss, *(undated if dated else ())}
     anchors = _anchors(layout.files, stated, unknown, start_clock)
-    layout.clock = Clock(anchors, readings.are_tags and not start_clock)
-    layout.notes += _clock_notes(list(stated.values()), start_clock)
+    doubt = None if start_clock else _doubt(files[0], list(stated.values()), readings)
+    layout.clock = Clock(anchors, readings.are_tags and not start_clock, doubt)
+    layout.notes += filter(None, [doubt, _contradiction(list(stated.values()), start_clock)])
     return layout
 
 
-def _place_dated(
-    files: Sequence[VideoFile], readings: Readings, layout: Layout
-) -> dict[VideoFile, Reading]:
-    """Returns the readings of the placed files, but for parts that only repeat the first's."""
-    stated: dict[VideoFile, Reading] = {}
-    coinciding: list[tuple[Path, Path]] = []
-    origin = 0.0  # The instant of time 0, by the latest reading.
-    for file in files:
-        reading = readings.of_file[file]
-        if not layout.files:
-            placed = Placed(file, 0.0)
-        else:
-            last = layout.files[-1]
-            before = readings.of_file[last.file]
-            is_numbered = readings.are_tags or PART_NUMBER.search(file.path.stem)
-            if is_numbered and (reading.instant, reading.camera) == (before.instant, before.camera):
-                layout.files.append(Placed(file, last.end))
-                continue
-            start = reading.instant + file.lead - origin
-            placed, is_unexplained = _place(file, start, reading.resolution, last, layout)
-            layout.has_lost_frames |= is_unexplained
-            if is_unexplained and reading.camera != before.camera:
-                coinciding.append((last.file.path, file.path))
-        if placed.skipped < file.timeline.frames:
-            layout.files.append(placed)
-            stated[file] = reading
-            origin = reading.instant + file.lead - placed.start
-    if len(coinciding) > COINCIDING_SHARE * len(files):
-        first, second = coinciding[0]
-        raise InputError(
-            f"{first} and {second.name} cover the same time, so they are not one camera's "
-            "recording; name one camera's files, or use `niidmsl batch`"
+def _usable_readings(
+    files: Sequence[VideoFile], time_pattern: str | None
+) -> tuple[Readings, list[Joint]]:
+    """There are none if the names hold counters or the tags the times of an export."""
+    readings = take_readings(files, time_pattern)
+    if len(readings.of_file) < 2:
+        return readings, []
+    readings.of_file = unfold(readings.of_file)
+    joints = find_joints(readings.of_file)
+    refuse_several_cameras(joints, readings)
+    is_close = [
+        joint.overruns and (readings.are_tags or joint.step <= joint.tolerance)
+        for joint in joints
+        if not joint.is_copy
+    ]
+    if any(is_close) and 2 * sum(is_close) >= len(is_close):
+        source = "tags" if readings.are_tags else "names"
+        note = f"the times in the files' {source} are too close together to be their starts"
+        return Readings(notes=[note]), []
+    return readings, joints
+
+
+def _explain_overruns(joints: Sequence[Joint], readings: Readings, layout: Layout) -> None:
+    """More footage than fits between two times means a wrong rate, or a clock that went back."""
+    stated_rate, dated = 1 / joints[0].earlier.period, readings.of_file
+    layout.rate = None if readings.are_tags else correct_rate(joints, readings)
+    if layout.rate:
+        layout.notes.append(
+            f"the files say {stated_rate:.4g} frames/s, but the times in their names show "
+            f"{float(layout.rate):.4g}, which was used (set it with --fps)"
         )
-    return stated
-
-
-def _place(
-    file: VideoFile, start: float, resolution: float, last: Placed, layout: Layout
-) -> tuple[Placed, bool]:
-    """Put a file after the last. Also says if most of it is left out without being a repeat."""
-    tolerance = max(resolution - JOINT_TOLERANCE, JOINT_TOLERANCE)
-    names = last.file.path.name, file.path.name
-    if start - last.end > tolerance:
-        length = _spelt(start - last.end)
-        layout.gaps.append(f"a gap of {length} between {names[0]} and {names[1]}")
-        return Placed(file, start), False
-    repeat = None
-    if last.end - start > file.period / 2:
-        repeat = _repeat_start(last.file, file, start - last.start, tolerance)
-    if repeat is not None:
-        start = last.start + repeat
-    elif last.end - start <= tolerance or not last.file.is_timed:
-        return Placed(file, last.end), False
-    skipped = int(np.searchsorted(start + file.times, last.end - file.period / 2))
-    frames = file.timeline.frames
-    layout.overlaps.append(
-        f"{names[1]} overlaps {names[0]} by {_spelt(min(last.end - start, file.duration))}; "
-        f"left out {skipped} of its {frames} frames"
+    overrunning = [
+        joint
+        for joint in joints
+        if joint.overruns and not is_repeated_hour(dated[joint.later].clock)
+    ]
+    if len(overrunning) < max(sum(joint.fits for joint in joints), 1):
+        return  # The rate is right, so each file's own time holds.
+    first = overrunning[0]
+    doubt = (
+        f"{first.earlier.path.name} does not end before {first.later.path.name} starts "
+        "(if its frame rate is wrong, give --fps)"
     )
-    return Placed(file, start, skipped), repeat is None and 2 * skipped > frames
+    is_rare = len(overrunning) < RARE_SHARE * len(joints)
+    for joint in overrunning if is_rare else joints:
+        for file in (joint.earlier, joint.later):
+            dated[file] = replace(dated[file], doubt=doubt)
 
 
-def _repeat_start(
-    earlier: VideoFile, later: VideoFile, expected: float, tolerance: float
-) -> float | None:
-    """The time in one file from which another holds the same packets, if near the expected."""
-    timeline, sizes = earlier.timeline, later.timeline.sizes
-    times = earlier.times[timeline.frame_of_packet[timeline.keyframes]]
-    for index in np.flatnonzero(np.abs(times - expected) <= tolerance):
-        # The first packet of a file may also carry the codec's headers.
-        shared = timeline.sizes[timeline.keyframes[index] :][1 : len(sizes)]
-        is_same = np.array_equal(shared, sizes[1 : len(shared) + 1])
-        if is_same and len(np.unique(shared)) >= TELLING_SIZES:
-            return float(times[index])
-    return None
+def _place(joint: Joint, layout: Layout) -> None:
+    file, start = joint.later, layout.files[-1].end
+    earlier, later = joint.earlier.path.name, file.path.name
+    if earlier == later:  # Their folders have the rest of the time.
+        earlier, later = str(joint.earlier.path), str(file.path)
+    if joint.repeated:
+        layout.overlaps.append(
+            f"{later} overlaps {earlier} by {_spelt(joint.repeated * file.period)}; "
+            f"left out {joint.repeated} of its {file.timeline.frames} frames"
+        )
+    elif joint.overruns:
+        layout.overlaps.append(
+            f"{later} says it starts {_spelt(-joint.gap)} before {earlier} ends, but it is not "
+            "seen to repeat that file, so every frame was kept"
+        )
+    elif joint.gap > joint.tolerance:
+        layout.gaps.append(f"a gap of {_spelt(joint.gap)} between {earlier} and {later}")
+        start += joint.gap
+    if not joint.is_copy:
+        layout.files.append(Placed(file, start - float(file.times[joint.repeated]), joint.repeated))
 
 
 def _anchors(
@@ -167,7 +169,11 @@ def _anchors(
                 clock = given + timedelta(seconds=seconds_between(origin, clock))
             if reading.doubt and not given:
                 clock = None
-            elif running and -1e-3 < seconds_between(clock, running) < reading.resolution - 1e-3:
+            elif (
+                running
+                and running.utcoffset() == clock.utcoffset()
+                and -1e-3 < seconds_between(clock, running) < reading.resolution - 1e-3
+            ):
                 continue
         elif file in unknown or earlier.file.timeline.is_broken:
             clock = None  # nothing says how much is missing
@@ -178,16 +184,24 @@ def _anchors(
     return anchors
 
 
-def _clock_notes(readings: Sequence[Reading], given: datetime | None) -> list[str]:
-    doubts = [reading.doubt for reading in readings if reading.doubt]
-    if doubts and not given:
-        scope = f" for {len(doubts)} of {len(readings)} files" if len(readings) > 1 else ""
-        return [f"{doubts[0]}, so no time of day is given{scope}; set it with --start-clock"]
-    if given and readings and not readings[0].doubt:
-        first = readings[0]
-        if abs(seconds_between(first.clock, given)) > first.resolution:
-            return [f"times of day follow --start-clock; the file says {first.clock.isoformat()}"]
-    return []
+def _doubt(first: VideoFile, stated: Sequence[Reading], readings: Readings) -> str | None:
+    if doubts := [reading.doubt for reading in stated if reading.doubt]:
+        scope = f" for {len(doubts)} of {len(stated)} files" if len(stated) > 1 else ""
+        return f"{doubts[0]}, so no time of day is given{scope}; set it with --start-clock"
+    if readings.are_tags and not stated and seems_dated(first.path):
+        return (
+            f"no time of day is given, as the name {first.path.name} is not in a known form; "
+            "describe it with --time-pattern, or use --start-clock"
+        )
+    return None
+
+
+def _contradiction(stated: Sequence[Reading], given: datetime | None) -> str | None:
+    if not (given and stated) or (first := stated[0]).doubt:
+        return None
+    if abs(seconds_between(first.clock, given)) <= first.resolution:
+        return None
+    return f"times of day follow --start-clock; the file says {first.clock.isoformat()}"
 
 
 def _spelt(seconds: float) -> str:

@@ -1,21 +1,26 @@
 """When each of a recording's files began, by weighing its name against its tags."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from itertools import pairwise
 
 from niidmsl_cli.media.time.clock import seconds_between
-from niidmsl_cli.media.time.dates import Name, Stated, read_name
+from niidmsl_cli.media.time.dates import Name, Stated, full_name, read_name
 from niidmsl_cli.media.video.file import VideoFile
 
 # Seconds. A recorder names a file and writes its tag at slightly different moments.
 TAG_TOLERANCE = 3.0
 # Hours from UTC that are in use. A name is in local time, and a tag should be in UTC.
 ZONES = (*range(-11, 15), -9.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 9.5, 10.5)
-PART_NUMBER = re.compile(r"[-_ .]+(?:part|seg|segment)?[-_ ]?\d+$", re.IGNORECASE)
+LAST_NUMBER = re.compile(r"\d+(?=[^\d/]*\.\w+$)")
+
+# What may name a camera. Other words with digits in them are counters, sizes or checksums.
+CAMERA_WORD = re.compile(
+    r"(?<![^\W_])(?:(?:cam|camera|ch|channel)[ _-]?\d+|[^\W\d_]+)(?![^\W_])", re.IGNORECASE
+)
+
+Names = dict[VideoFile, Name]
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class Reading:
     clock: datetime
     resolution: float
     instant: float  # Seconds on a scale that orders the files, also when the clocks go back.
-    camera: str = ""  # What else the name says.
+    series: str  # The path, with * for what changes from each of a camera's files to the next.
     doubt: str | None = None  # Why `clock` cannot be given as the time of day.
 
 
@@ -34,41 +39,39 @@ class Readings:
     notes: list[str] = field(default_factory=list)
 
 
-def take_readings(files: Sequence[VideoFile]) -> Readings:
+def take_readings(files: Sequence[VideoFile], pattern: str | None) -> Readings:
     """From the names, or failing those from the tags. `files` are in the order of their names."""
-    names = {file: name for file in files if (name := read_name(file.path)).readings}
-    readings = _from_names(names) if names else _from_tags(files)
-    if _are_too_close(readings):
-        source = "tags" if readings.are_tags else "names"
-        note = f"the times in the files' {source} are too close together to be their starts"
-        return Readings(notes=[note])
+    names, doubt = _read_names(files, pattern)
+    if names:
+        return _from_names(names, doubt)
+    readings = Readings(are_tags=True)
+    for file in files:
+        if file.tag:
+            series = LAST_NUMBER.sub("*", full_name(file.path))
+            readings.of_file[file] = Reading(*file.tag, _instant(file.tag), series)
     return readings
 
 
-def _from_tags(files: Sequence[VideoFile]) -> Readings:
-    tagged = {file: Reading(*file.tag, _instant(file.tag.clock)) for file in files if file.tag}
-    return Readings(tagged, are_tags=True)
+def camera_words(series: str) -> tuple[str, ...]:
+    return tuple(CAMERA_WORD.findall(series.rpartition(".")[0]))
 
 
-def _from_names(names: dict[VideoFile, Name]) -> Readings:
-    order, rival = _date_order(names)
-    stated = {file: name.readings[order] for file, name in names.items() if order in name.readings}
+def _from_names(names: Names, rival: str | None) -> Readings:
     readings, zones = Readings(), {}
     owners: dict[Stated, VideoFile] = {}
-    for file, (clock, resolution) in sorted(stated.items(), key=lambda one: _instant(one[1].clock)):
+    for file, name in sorted(names.items(), key=lambda one: _instant(one[1].stated)):
         doubt = rival
         if file.tag:
             # A tool that splits a video copies its tag to every part.
             owner = owners.setdefault(file.tag, file)
-            zones[file] = _zone(stated[owner], owner)
-            if zones[file] is None:
+            zones[file] = _zone(names[owner].stated, owner)
+            if zones[file] is None and not name.is_certain:
                 doubt = (
-                    f"the name of {owner.path.name} says {stated[owner].clock.isoformat()} "
+                    f"the name of {owner.path.name} says {names[owner].stated.clock.isoformat()} "
                     f"but its tag says {file.tag.clock.isoformat()}"
                 )
-        camera = PART_NUMBER.sub("", names[file].rest)
-        readings.of_file[file] = Reading(clock, resolution, _instant(clock), camera, doubt)
-    if all(zones.get(file) is not None for file in stated):
+        readings.of_file[file] = Reading(*name.stated, _instant(name.stated), name.series, doubt)
+    if all(zones.get(file) is not None for file in names):
         for file, reading in readings.of_file.items():
             instant = reading.instant - 3600 * (zones[file] or 0)
             readings.of_file[file] = replace(reading, instant=instant)
@@ -80,27 +83,25 @@ def _from_names(names: dict[VideoFile, Name]) -> Readings:
     return readings
 
 
-def _date_order(names: dict[VideoFile, Name]) -> tuple[str, str | None]:
-    """The order of day, month and year that suits the names, and a doubt if another does too."""
-    counts = Counter(order for name in names.values() for order in name.readings)
-    orders = [order for order, count in counts.items() if count == max(counts.values())]
+def _read_names(files: Sequence[VideoFile], pattern: str | None) -> tuple[Names, str | None]:
+    """With the day or the month first, as suits the files, and a doubt if the other does too."""
 
-    def stated(order: str) -> dict[VideoFile, Stated]:
-        return {file: one.readings[order] for file, one in names.items() if order in one.readings}
+    def support(names: Names) -> tuple[int, bool]:
+        return len(names), any(_zone(one.stated, file) is not None for file, one in names.items())
 
-    def is_confirmed(order: str) -> bool:
-        return any(_zone(one, file) is not None for file, one in stated(order).items())
+    def span(names: Names) -> float:
+        instants = [_instant(one.stated) for one in names.values()]
+        return max(instants, default=0) - min(instants, default=0)
 
-    def span(order: str) -> float:
-        instants = [_instant(one.clock) for one in stated(order).values()]
-        return max(instants) - min(instants)
-
-    best, *others = sorted(list(filter(is_confirmed, orders)) or orders, key=span)
-    for other in others:
-        for file, (clock, _) in stated(best).items():
-            if (rival := stated(other).get(file)) and rival.clock != clock:
-                dates = " or ".join(sorted(str(one.date()) for one in (clock, rival.clock)))
-                return best, f"the date in the name of {file.path.name} may be {dates}"
+    orders = [
+        {file: name for file in files if (name := read_name(file.path, pattern, is_month_first))}
+        for is_month_first in (False, True)
+    ]
+    best, other = sorted(orders, key=lambda names: (support(names), -span(names)), reverse=True)
+    for file, name in best.items() if support(best) == support(other) else ():
+        if (rival := other.get(file, name)) != name:
+            dates = " or ".join(sorted(str(one.stated.clock.date()) for one in (name, rival)))
+            return best, f"the date in the name of {file.path.name} may be {dates}"
     return best, None
 
 
@@ -117,16 +118,5 @@ def _zone(name: Stated, file: VideoFile) -> float | None:
     return None
 
 
-def _are_too_close(readings: Readings) -> bool:
-    """Whether the names hold counters, or the tags the times of an export."""
-    ordered = sorted(readings.of_file.items(), key=lambda one: one[1].instant)
-    is_close = [
-        step < file.duration / 2 and (readings.are_tags or step <= 1)
-        for (file, earlier), (_, later) in pairwise(ordered)
-        if (step := later.instant - earlier.instant) and earlier.camera == later.camera
-    ]
-    return 2 * sum(is_close) > len(is_close)
-
-
-def _instant(clock: datetime) -> float:
-    return clock.replace(tzinfo=clock.tzinfo or UTC).timestamp()
+def _instant(stated: Stated) -> float:
+    return stated.clock.replace(tzinfo=stated.clock.tzinfo or UTC).timestamp()

@@ -58,8 +58,12 @@ class Recording(Source):
         scale: float = 1.0,
         threads: int = 1,
         start_clock: datetime | None = None,
+        time_pattern: str | None = None,
+        left_out: str | None = None,
     ) -> None:
         super().__init__(name, label)
+        if left_out:
+            self._warn("subfolders", left_out)
         self.decoder_threads = threads
         self._is_one_file = len(paths) == 1
         self._folder = os.path.commonpath([path.absolute().parent for path in paths])
@@ -67,9 +71,9 @@ class Recording(Source):
         self._first_read: VideoFile | None = None
         files, after_loss = self._index(paths, scale, threads)
         rate = self._time(files, fps)
-        self._layout = layout = lay_out(files, after_loss, start_clock)
+        self._layout = layout = lay_out(files, after_loss, start_clock, time_pattern)
         self.clock = layout.clock
-        self.damaged = self.is_incomplete = bool(self._unreadable) or layout.has_lost_frames
+        self.damaged = self.is_incomplete = bool(self._unreadable)
         counts = [one.file.timeline.frames - one.skipped for one in layout.files]
         self._bounds = np.cumsum([0, *counts])
         self.numbers = np.arange(first_frame, first_frame + self._bounds[-1])
@@ -80,6 +84,7 @@ class Recording(Source):
             placed.file.forget_times()
         raster = self._first_raster()
         assert self._first_read and self._first_read.converter
+        rate = layout.rate or rate
         self._settle_format(replace(self._first_read.converter.format, rate=rate), raster, scale)
 
     @property

@@ -18,9 +18,12 @@ class Anchor(NamedTuple):
 class Clock:
     """Runs on from the latest anchor, so that a camera's drift does not add up over its files."""
 
-    def __init__(self, anchors: Iterable[Anchor] = (), is_from_tags: bool = False) -> None:
+    def __init__(
+        self, anchors: Iterable[Anchor] = (), is_from_tags: bool = False, doubt: str | None = None
+    ) -> None:
         self._anchors = list(anchors)
         self.is_from_tags = is_from_tags  # Tags may only tell when a file was exported.
+        self.doubt = doubt  # Why some or all of the footage has no time of day, and the remedy.
 
     @property
     def start(self) -> datetime | None:

@@ -1,49 +1,51 @@
 """The date and time that a file's name or its tags state."""
 
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-_YEAR = r"(?P<year>(?:19|20)\d\d)"
-_TIME = (
-    r"(?P<hour>\d\d|\d(?=[-_.:h]))"
-    r"(?:(?P<mark>[-_.:]?)(?P<minute>\d\d)(?P=mark)(?P<second>\d\d)"
-    r"|h(?P<lettered_minute>\d\d)m(?P<lettered_second>\d\d)s?"
-    # Four bare digits are as often a counter, so a time without seconds needs its mark.
-    r"|[-.:h](?P<last_minute>\d\d)(?![-_.:]\d\d(?!\d)))"
-    r"(?:[.,](?P<fraction>\d{1,6})|(?<=\d{6})(?P<milliseconds>\d{3}))?(?!\d)"
-    r"(?:[ _\u202f]?(?P<half>[AP]M)(?![a-z]))?"
-    r"(?P<zone>(?:Z|[ _]?UTC)(?![a-z+-])|[+-](?:0\d|1[0-4]):?(?:00|30|45)(?!\d))?"
-)
-_JOINT = r"(?P<joint>[-_ T.]?|_-_| - |[ _]at[ _]|--|__)"
-_YEAR_FIRST = rf"{_YEAR}[-_.]?(?P<month>\d\d)[-_.]?(?P<day>\d\d)"
-_FORMS = [
-    (re.compile(rf"(?<!\d){date}{_JOINT}{_TIME}", re.IGNORECASE), orders)
-    for date, orders in (
-        (_YEAR_FIRST, {"year first": ("year", "month", "day")}),
-        (
-            rf"(?P<a>\d\d)[-_.]?(?P<b>\d\d)[-_.]?{_YEAR}",
-            {"day first": ("year", "b", "a"), "month first": ("year", "a", "b")},
-        ),
-        (
-            r"(?P<a>\d\d)(?P<dash>[-.]?)(?P<b>\d\d)(?P=dash)(?P<c>\d\d)(?=[-_ T])",
-            {"year first": "abc", "day first": "cba", "month first": "cab"},
-        ),
-    )
-]
-_DATE_FOLDER = re.compile(_YEAR_FIRST)
-_UNIX_TIME = re.compile(r"(?<![^\W_])(1[3-9]\d{8}|20\d{8})(?:\.?(\d{3}))?(?![^\W_])")
+from niidmsl_cli.options.values import TIME_CODES
+
 # A dated folder may hold folders for channels and hours.
-FOLDERS_SEARCHED = 4
+_FOLDERS = r"(?:[^/]+/){0,3}?(?:(?P<hour>[0-2]\d)/)?"
+# Layouts are regular expressions with strptime's codes in them, and they end in the file's name.
+# A code that comes again is not read, since that is the time of the end.
+RECORDERS = {
+    "Frigate": r"/%Y-%m-%d/%H/[^/]+/%M\.%S(?=\.mp4$)(?P<utc>)",
+    "Dahua": rf"/%Y-%m-%d/{_FOLDERS}%H\.%M\.%S-%H\.%M\.%S(?P<flags>(?:\[[^]/]*\])+)",
+    "UniFi Protect": r" - %m-%d-%Y, %H\.%M\.%S%p",
+    "UniFi Protect downloader": r" - %Y-%m-%d - %H\.%M\.%S%z",
+    "MediaMTX": r"%Y-%m-%d_%H-%M-%S-(?=\d{6})%f(?:_?%z)?",
+}
+_DATE = r"%Y[-_.]?(?=\d\d)%m[-_.]?(?=\d\d)%d"
+_JOINT = r"(?:(?P<iso>T)|[-_ .]?|_-_| - |, |[ _]at[ _]|--|__)"
+# Without a T or a colon, -0100 is as often a counter or the end as it is a zone.
+_ENDING = r"(?:[-_ \u202f]?%p)?(?:(?(iso)|(?!-\d{4}))[ _]?%z)?(?![a-z])"
+_TIME = (
+    r"%H(?P<mark>[-_.:h]?)(?=\d\d)%M(?:(?P=mark)|m)(?=\d\d)%Ss?"
+    rf"(?:(?:[.,]|(?<=\d{{6}})(?=\d{{3}}(?!\d)))%f)?(?!\d){_ENDING}"
+)
+_SUFFIX = r"(?=\.\w+$)"
+UNMISTAKABLE = (
+    _DATE + _JOINT + _TIME,
+    r"{day_and_month}[-_.]?%Y" + _JOINT + _TIME,
+    rf"{_DATE}{_JOINT}(?=\d\d)%H[-:h](?=\d\d)%M{_ENDING}{_SUFFIX}",
+    r"(?<![^\W_])%s(?:\.?(?=\d{3}(?!\d))%f)?(?![^\W_])",
+    rf"/{_DATE}/{_FOLDERS}(?P<iso>T)?(?=\d\d?[-_.:h]){_TIME}",
+    rf"/%Y%m%d/{_FOLDERS}(?=\d{{6}}\.)%H%M%S{_SUFFIX}",
+)
+DATE = re.compile(r"(?<!\d)(?:19|20)\d\d([-_./]?)[01]\d\1[0-3]\d|\d\d?([-.])\d\d?\2(?:19|20)\d\d")
+_LIKE_A_TIME = re.compile(r"\d{6}[-_T]\d{6}|\d\d([-.])\d\d\1\d\d")
+_DATED_FOLDERS = re.compile(rf"(?<=/)(?:{DATE.pattern})(?:/[0-2]\d)?(?=/)")
 # In order of trust. Apple's has the camera's own time zone.
 TAGS = ("com.apple.quicktime.creationdate", "creation_time", "date_recorded", "date")
 # A clock that was never set counts from 1904, 1970 or 1980.
 EARLIEST_YEAR = 1990
-# Two digits below this are likelier the start of a counter than a year.
-EARLIEST_SHORT_YEAR = 10
 
 
 class Stated(NamedTuple):
@@ -52,25 +54,34 @@ class Stated(NamedTuple):
 
 
 class Name(NamedTuple):
-    """A stem, split around its date and time."""
+    stated: Stated
+    series: str  # The whole path, with * for its dates and times.
+    is_certain: bool  # Whether a recorder's layout or the user's pattern says that it is the start.
 
-    readings: dict[str, Stated]  # By the order of the date's fields; several if it is ambiguous.
-    rest: str
+
+def read_name(path: Path, pattern: str | None = None, is_month_first: bool = False) -> Name | None:
+    """By the user's `pattern` if there is one. `is_month_first` decides dates like 03-04-2026."""
+    text = full_name(path)
+    own = pattern and re.escape(pattern).replace(r"\*", "[^/]*?")
+    certain = [own] if own else list(RECORDERS.values())
+    for layout in certain if own else (*certain, *UNMISTAKABLE):
+        form = _compiled(layout, is_month_first)
+        for match in form.finditer(text):
+            with suppress(ValueError):
+                series = _DATED_FOLDERS.sub(_stars, form.sub(_without_time, text))
+                return Name(_stated(match.groupdict()), series, layout in certain)
+    return None
 
 
-def read_name(path: Path) -> Name:
-    """The first time in a name, as a later one is the end. The date may be a folder's."""
-    stem = path.stem
-    if name := _read_text(stem):
-        return name
-    if match := _UNIX_TIME.search(stem):
-        clock = datetime.fromtimestamp(float(f"{match[1]}.{match[2] or 0}"), UTC)
-        if clock < datetime.now(UTC) + timedelta(days=1):  # or it is some other number
-            stated = Stated(clock, 0.001 if match[2] else 1)
-            return Name({"year first": stated}, stem.replace(match[0], ""))
-    folders = (folder.name for folder in path.absolute().parents[:FOLDERS_SEARCHED])
-    date = next(filter(_DATE_FOLDER.fullmatch, folders), None)
-    return (date and _read_text(f"{date}_{stem}")) or Name({}, stem)
+def full_name(path: Path) -> str:
+    """With all its folders. Links are not followed, since their own names may have the times."""
+    return Path(os.path.normpath(path.absolute())).as_posix()
+
+
+def seems_dated(path: Path) -> bool:
+    """Whether a name has something like a date or a time, or is a number in a dated folder."""
+    parts = path.absolute().parts[-4 if path.name[0].isdigit() else -1 :]
+    return bool(DATE.search("/".join(parts)) or _LIKE_A_TIME.search(path.name))
 
 
 def read_tags(tags: Mapping[str, str]) -> Stated | None:
@@ -83,32 +94,45 @@ def read_tags(tags: Mapping[str, str]) -> Stated | None:
     return None
 
 
-def _read_text(text: str) -> Name | None:
-    for form, orders in _FORMS:
-        for match in form.finditer(text):
-            dates = {order: [int(match[key]) for key in keys] for order, keys in orders.items()}
-            if readings := dict(_valid_readings(match, dates)):
-                return Name(readings, text[: match.start()] + form.sub("", text[match.end() :]))
-    return None
+@cache
+def _compiled(layout: str, is_month_first: bool) -> re.Pattern[str]:
+    seen = set()
+
+    def group(code: re.Match[str]) -> str:
+        name = f"again{code.start()}" if code[1] in seen else code[1]
+        seen.add(name)
+        return "%" if code[1] == "%" else f"(?P<{name}>{TIME_CODES[code[1]]})"
+
+    order = "%m[-_.]?%d" if is_month_first else "%d[-_.]?%m"
+    fields = re.sub("%(.)", group, layout.replace("{day_and_month}", order))
+    apart = r"(?!(?<=\d)\d)"  # A match neither starts nor ends within a number.
+    return re.compile(f"{apart}{fields}{apart}(?=[^/]*$)")
 
 
-def _valid_readings(
-    match: re.Match[str], dates: dict[str, list[int]]
-) -> Iterator[tuple[str, Stated]]:
-    hour = int(match["hour"])
-    if match["half"]:
-        hour = hour % 12 + 12 * (match["half"].upper() == "PM")
-    minute = match["minute"] or match["lettered_minute"] or match["last_minute"]
-    second = match["second"] or match["lettered_second"]
-    fraction = match["fraction"] or match["milliseconds"] or ""
-    zone = (match["zone"] or "").upper()
-    if zone.startswith("-") and match["joint"].upper() != "T":  # a counter, or the end time
-        zone = ""
-    zone = "Z" if zone.endswith("UTC") else zone
-    resolution = 10.0 ** -len(fraction) if second else 60.0
-    for order, (year, month, day) in dates.items():
-        if year >= EARLIEST_SHORT_YEAR:
-            date = f"{year if year > 99 else 2000 + year}-{month:02}-{day:02}"
-            with suppress(ValueError):
-                text = f"{date}T{hour:02}:{minute}:{second or '00'}.{fraction or 0}{zone}"
-                yield order, Stated(datetime.fromisoformat(text), resolution)
+def _stated(found: Mapping[str, str | None]) -> Stated:
+    fields = {code: text for code, text in found.items() if text and code in TIME_CODES}
+    fraction, half = fields.get("f", ""), fields.pop("p", "").lower()
+    resolution = 10.0 ** -len(fraction) if fields.keys() & {"S", "s"} else 60.0
+    if "s" in fields:
+        clock = datetime.fromtimestamp(float(f"{fields['s']}.{fraction}"), UTC)
+        if clock > datetime.now(UTC) + timedelta(days=1):
+            raise ValueError("some other number")
+        return Stated(clock, resolution)
+    hour = int(fields.pop("I", "") or fields["H"])
+    fields["H"] = str(hour % 12 + 12 * (half[0] == "p") if half and hour <= 12 else hour)
+    if "utc" in found or fields.get("z") == "UTC":
+        fields["z"] = "Z"
+    codes = " ".join(f"%{code}" for code in fields)
+    return Stated(datetime.strptime(" ".join(fields.values()), codes), resolution)
+
+
+def _without_time(match: re.Match[str]) -> str:
+    letters = list(match.string)
+    for name in match.groupdict():
+        start, end = match.span(name)
+        letters[start:end] = "\0" * (end - start)
+    return re.sub(r"\0(?:[^/]*\0)?", "*", "".join(letters[match.start() : match.end()]))
+
+
+def _stars(folders: re.Match[str]) -> str:
+    return re.sub("[^/]+", "*", folders[0])
