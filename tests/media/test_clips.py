@@ -114,8 +114,8 @@ def test_clip_late_in_a_long_file_is_found_by_seeking(tmp_path, name, codec):
     sound = "pcm_s16le" if name == "a.avi" else "aac"
     path = record(tmp_path / name, numbered(0, 700), codec=codec, sound=sound)
     source = open_source(path)
-    (stretch,) = source.stretches(np.array([655]))
-    assert next(stretch.file.packets(655, 656))[0] > 600
+    (excerpt,) = source.excerpts(np.array([655]))
+    assert next(excerpt.file.packets(655, 656))[0] > 600
     cut_clip(source, 65.5, 68.2, tmp_path / "clip.mp4")
     assert_plays(tmp_path / "clip.mp4", 65.5, 68.2)
 

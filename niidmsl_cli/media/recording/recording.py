@@ -24,7 +24,7 @@ from niidmsl_cli.media.video.timeline import longest_gap
 MOST_LISTED = 20
 
 
-class Stretch(NamedTuple):
+class Excerpt(NamedTuple):
     """Some frames of one file."""
 
     placed: Placed
@@ -117,13 +117,13 @@ class Recording(Source):
             found.append(first + frames[(frames >= 0) & (first + frames < end)])
         return np.sort(np.concatenate(found))
 
-    def stretches(self, indices: np.ndarray) -> Iterator[Stretch]:
+    def excerpts(self, indices: np.ndarray) -> Iterator[Excerpt]:
         """These frames, file by file."""
         cuts = np.searchsorted(indices, self._bounds)
         for position in np.flatnonzero(np.diff(cuts)).tolist():
             placed = self._layout.files[position]
             base = int(self._bounds[position]) - placed.skipped
-            yield Stretch(
+            yield Excerpt(
                 placed, indices[cuts[position] : cuts[position + 1]] - base, base, self.times
             )
 
@@ -187,7 +187,7 @@ class Recording(Source):
                 placed.file.notes.setdefault("container", "has damaged frames")
 
     def _rasters(self, indices: np.ndarray) -> Generator[tuple[int, Raster], None, None]:
-        for placed, wanted, base, _ in self.stretches(indices):
+        for placed, wanted, base, _ in self.excerpts(indices):
             file, note_damage = placed.file, partial(self._note_file_damage, placed, base)
             colours = self._first_read.converter if self._first_read else None
             try:

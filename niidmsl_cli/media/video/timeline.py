@@ -21,7 +21,7 @@ NO_FRAME = -1
 
 
 @dataclass(frozen=True, slots=True)
-class Timeline:
+class VideoTimeline:
     """Packets are in the order they are stored, frames in the order they are shown."""
 
     frame_of_packet: np.ndarray  # NO_FRAME for a packet that is never shown.
@@ -67,7 +67,7 @@ def for_decoder(packets: Iterator[av.Packet], stream: av.VideoStream) -> Iterato
         yield packet
 
 
-def build_timeline(scans: Sequence[Scan]) -> Timeline:
+def build_timeline(scans: Sequence[Scan]) -> VideoTimeline:
     """From the scans of a file's parts. Headers are not trusted for the count or the rate."""
     first = scans[0]
     table = np.concatenate([scan.packets for scan in scans])
@@ -103,7 +103,7 @@ def build_timeline(scans: Sequence[Scan]) -> Timeline:
     frame_of_packet[shown[order]] = stored
     has_corrupt_packet = bool(table["is_corrupt"].any())
     is_broken = any(scan.is_broken for scan in scans) or (has_corrupt_packet and not is_joint)
-    return Timeline(
+    return VideoTimeline(
         frame_of_packet,
         table["size"].copy(),
         np.cumsum([len(scan.packets) for scan in scans]),

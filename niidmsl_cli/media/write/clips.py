@@ -10,7 +10,7 @@ import av
 import numpy as np
 
 from niidmsl_cli.errors import InputError, OutputError
-from niidmsl_cli.media.recording.recording import Recording, Stretch
+from niidmsl_cli.media.recording.recording import Excerpt, Recording
 from niidmsl_cli.media.selection import TIME_TOLERANCE
 from niidmsl_cli.media.source import Source
 from niidmsl_cli.media.video.timeline import MOST_REORDERED, NO_FRAME
@@ -29,7 +29,7 @@ class _CannotCopy(Exception):
 class _Run(NamedTuple):
     """Consecutive packets of one file."""
 
-    stretch: Stretch
+    excerpt: Excerpt
     first: int
     times: np.ndarray
 
@@ -38,15 +38,15 @@ def cut_clip(source: Source, start: float, end: float, path: Path) -> float | No
     """Write the frames from `start` to `end`, and return the first one's time if there is any."""
     first, last = np.searchsorted(source.times, [start - TIME_TOLERANCE, end + TIME_TOLERANCE])
     indices = np.arange(first, last)
-    stretches = list(source.stretches(indices)) if isinstance(source, Recording) else []
-    if stretches:
+    excerpts = list(source.excerpts(indices)) if isinstance(source, Recording) else []
+    if excerpts:
         with suppress(_CannotCopy):
-            return _copy(source, stretches, path)
-    return _encode(source, indices, stretches, path)
+            return _copy(source, excerpts, path)
+    return _encode(source, indices, excerpts, path)
 
 
 def _encode(
-    source: Source, indices: np.ndarray, stretches: Sequence[Stretch], path: Path
+    source: Source, indices: np.ndarray, excerpts: Sequence[Excerpt], path: Path
 ) -> float | None:
     with closing(source.read(indices)) as frames:
         if (first := next(frames, None)) is None:
@@ -54,7 +54,7 @@ def _encode(
             return None
         with (
             VideoWriter(path, source.format) as video,
-            closing(SoundTrack(video.container, stretches, first.time)) as sound,
+            closing(SoundTrack(video.container, excerpts, first.time)) as sound,
         ):
             for frame in chain([first], frames):
                 video.write(frame.picture(), frame.time)
@@ -65,13 +65,13 @@ def _encode(
     return first.time
 
 
-def _copy(source: Source, stretches: Sequence[Stretch], path: Path) -> float:
+def _copy(source: Source, excerpts: Sequence[Excerpt], path: Path) -> float:
     """Frames from the keyframe to the start get negative times, which an edit list hides."""
-    origin = float(stretches[0].times[0])
-    runs = [_run(stretch, stretch is stretches[0]) for stretch in stretches]
+    origin = float(excerpts[0].times[0])
+    runs = [_run(excerpt, excerpt is excerpts[0]) for excerpt in excerpts]
     times = np.concatenate([run.times for run in runs]) - origin
     stamps = np.rint(times / float(TIME_BASE)).astype(np.int64)
-    period = max(round(stretches[-1].file.period / TIME_BASE), 1)
+    period = max(round(excerpts[-1].file.period / TIME_BASE), 1)
     steps = np.diff(np.sort(stamps))
     is_steady = np.all((steps > 0) & (steps < float(LONGEST_FRAME / TIME_BASE)))
     if source.format.scale != 1 or not is_steady:
@@ -80,8 +80,8 @@ def _copy(source: Source, stretches: Sequence[Stretch], path: Path) -> float:
     durations = np.diff(decode_stamps, append=decode_stamps[-1] + period)
     try:
         with av.open(f"file:{path}", "w", "mp4") as output:
-            track = _add_track(output, stretches)
-            with closing(SoundTrack(output, stretches, origin)) as sound:
+            track = _add_track(output, excerpts)
+            with closing(SoundTrack(output, excerpts, origin)) as sound:
                 timings = zip(stamps, decode_stamps, durations, strict=True)
                 for packet, timing in zip(_packets(runs), timings, strict=True):
                     packet.stream, packet.time_base = track, TIME_BASE
@@ -96,20 +96,20 @@ def _copy(source: Source, stretches: Sequence[Stretch], path: Path) -> float:
     return origin
 
 
-def _run(stretch: Stretch, is_first: bool) -> _Run:
+def _run(excerpt: Excerpt, is_first: bool) -> _Run:
     """The packets from the keyframe that the frames need, leaving no hole in what is shown."""
-    file, timeline = stretch.file, stretch.file.timeline
+    file, timeline = excerpt.file, excerpt.file.timeline
     if file.is_damaged or file.changes_size or len(file.parts) > 1 or not timeline.is_ordered:
         raise _CannotCopy
-    needed = np.flatnonzero(timeline.packets_needed(stretch.frames))
+    needed = np.flatnonzero(timeline.packets_needed(excerpt.frames))
     first, end = int(needed[0]), int(needed[-1]) + 1
     following = timeline.frame_of_packet[end : end + MOST_REORDERED]
     end += int(np.sum(following < timeline.frame_of_packet[first:end].max()))
     frames = timeline.frame_of_packet[first:end]
-    if NO_FRAME in frames or (not is_first and frames.min() < stretch.frames[0]):
+    if NO_FRAME in frames or (not is_first and frames.min() < excerpt.frames[0]):
         raise _CannotCopy
-    hidden = np.minimum(frames - stretch.frames[0], 0)
-    return _Run(stretch, first, stretch.file_times(frames - hidden) + hidden * file.period)
+    hidden = np.minimum(frames - excerpt.frames[0], 0)
+    return _Run(excerpt, first, excerpt.file_times(frames - hidden) + hidden * file.period)
 
 
 def _decode_stamps(stamps: np.ndarray, period: int) -> np.ndarray:
@@ -120,26 +120,24 @@ def _decode_stamps(stamps: np.ndarray, period: int) -> np.ndarray:
     return np.concatenate([lead, np.sort(stamps)])[: len(stamps)]
 
 
-def _add_track(
-    output: av.container.OutputContainer, stretches: Sequence[Stretch]
-) -> av.VideoStream:
+def _add_track(output: av.container.OutputContainer, excerpts: Sequence[Excerpt]) -> av.VideoStream:
     kinds = set()
-    for stretch in stretches:
-        with stretch.file.demux(stretch.file.parts[0], 0) as (stream, _, _):
+    for excerpt in excerpts:
+        with excerpt.file.demux(excerpt.file.parts[0], 0) as (stream, _, _):
             codec = stream.codec_context
             kinds.add((codec.name, codec.extradata, codec.width, codec.height, codec.pix_fmt))
             is_playable = codec.codec.canonical_name in COPIED_VIDEO_CODECS
             if len(kinds) > 1 or not is_playable or codec.pix_fmt not in COPIED_LAYOUTS:
                 raise _CannotCopy
-            if stretch is stretches[0]:
+            if excerpt is excerpts[0]:
                 track = output.add_stream_from_template(stream, opaque=True)
     track.time_base = TIME_BASE
     return track
 
 
 def _packets(runs: Sequence[_Run]) -> Iterator[av.Packet]:
-    for stretch, first, times in runs:
-        for position, _, packet in stretch.file.packets(first, first + len(times)):
+    for excerpt, first, times in runs:
+        for position, _, packet in excerpt.file.packets(first, first + len(times)):
             if packet is None:
                 raise _CannotCopy
             if position >= first:

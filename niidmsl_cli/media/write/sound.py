@@ -8,7 +8,7 @@ import av
 import numpy as np
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.media.recording.recording import Stretch
+from niidmsl_cli.media.recording.recording import Excerpt
 from niidmsl_cli.media.video.decoding import open_file
 from niidmsl_cli.media.video.packets import stream_of
 
@@ -28,14 +28,14 @@ class SoundTrack:
     """Adds a track to `output` if any of the files has sound. `origin` is the clip's time 0."""
 
     def __init__(
-        self, output: av.container.OutputContainer, stretches: Sequence[Stretch], origin: float
+        self, output: av.container.OutputContainer, excerpts: Sequence[Excerpt], origin: float
     ) -> None:
         self._output, self._origin = output, origin
         self._copy: av.AudioStream | None = None
         self._encoder: _Encoder | None = None
         self._latest = self._written = -np.inf  # When the last packet starts and ends.
-        timed = [stretch for stretch in stretches if stretch.file.is_timed]
-        kinds = {stretch.file: kind for stretch in timed if (kind := _kind_of_sound(stretch))}
+        timed = [excerpt for excerpt in excerpts if excerpt.file.is_timed]
+        kinds = {excerpt.file: kind for excerpt in timed if (kind := _kind_of_sound(excerpt))}
         self._packets = _timed_packets([one for one in timed if one.file in kinds])
         if not kinds:
             return
@@ -115,36 +115,36 @@ class _Encoder:
             self._output.mux(self._track.encode(frame))
 
 
-def _kind_of_sound(stretch: Stretch) -> tuple[str, int, int, bytes | None] | None:
-    with suppress(InputError), open_file(stretch.file.path, stretch.file.parts[0]) as container:
+def _kind_of_sound(excerpt: Excerpt) -> tuple[str, int, int, bytes | None] | None:
+    with suppress(InputError), open_file(excerpt.file.path, excerpt.file.parts[0]) as container:
         for track in container.streams.audio[:1]:
             if (codec := track.codec_context) and codec.sample_rate and codec.channels:
-                name = codec.codec.canonical_name if len(stretch.file.parts) == 1 else "various"
+                name = codec.codec.canonical_name if len(excerpt.file.parts) == 1 else "various"
                 return name, codec.channels, codec.sample_rate, codec.extradata
     return None
 
 
-def _timed_packets(stretches: Sequence[Stretch]) -> Generator[Timed, None, None]:
-    if not stretches:
+def _timed_packets(excerpts: Sequence[Excerpt]) -> Generator[Timed, None, None]:
+    if not excerpts:
         return
     # A file may hold a moment of sound that goes with its neighbour's frames.
-    start, end = stretches[0].times[0], stretches[-1].times[-1] + stretches[-1].file.period
-    for stretch in stretches:
+    start, end = excerpts[0].times[0], excerpts[-1].times[-1] + excerpts[-1].file.period
+    for excerpt in excerpts:
         with suppress(InputError):  # the reader of the frames reports a file that has gone
-            for time, packet in _sound_near(stretch):
+            for time, packet in _sound_near(excerpt):
                 if time + _length(packet) > start and time < end:
                     yield time, packet
 
 
-def _sound_near(stretch: Stretch) -> Iterator[Timed]:
+def _sound_near(excerpt: Excerpt) -> Iterator[Timed]:
     """Timed by the video's packets around it, since a file's own clock may jump."""
-    frame_of_packet = stretch.file.timeline.frame_of_packet
-    margin = int(INTERLEAVING / stretch.file.period) + 1
-    first, last = stretch.frames[0], stretch.frames[-1]
+    frame_of_packet = excerpt.file.timeline.frame_of_packet
+    margin = int(INTERLEAVING / excerpt.file.period) + 1
+    first, last = excerpt.frames[0], excerpt.frames[-1]
     near = np.flatnonzero((frame_of_packet >= first - margin) & (frame_of_packet <= last + margin))
     shift, stamp = None, None
     waiting: list[Timed] = []
-    for position, _, packet in stretch.file.packets(int(near[0]), int(near[-1]) + 1, True):
+    for position, _, packet in excerpt.file.packets(int(near[0]), int(near[-1]) + 1, True):
         if packet is None or position < near[0]:
             continue
         ticks = packet.dts if packet.pts is None else packet.pts
@@ -154,7 +154,7 @@ def _sound_near(stretch: Stretch) -> Iterator[Timed]:
                 waiting.append((stamp, packet))
                 stamp += _length(packet)
         elif seconds is not None and first <= frame_of_packet[position] <= last:
-            shift = float(stretch.file_times(frame_of_packet[position])) - seconds
+            shift = float(excerpt.file_times(frame_of_packet[position])) - seconds
         if shift is not None:
             yield from ((time + shift, sound) for time, sound in waiting)
             waiting.clear()
