@@ -10,7 +10,18 @@ from typing import Any
 import cv2
 import numpy as np
 
-STILL = np.eye(2, 3)
+
+class _Still(np.ndarray):
+    """No motion is told by its identity, which copies and pickles therefore keep."""
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return "STILL" if self is STILL else np.asarray(self).__reduce_ex__(protocol)
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return self if self is STILL else np.array(self)
+
+
+STILL: np.ndarray = np.eye(2, 3).view(_Still)
 CORNERS, LEAST_CORNERS = 120, 10
 # A motion is believed if this share of the corners follow it, within this many pixels...
 CONSENSUS, CORNER_TOLERANCE = 0.25, 1.5

@@ -1,16 +1,21 @@
 """Work that is put off, so that another thread can do it, or nobody."""
 
+import contextlib
+import os
 import threading
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 Value = TypeVar("Value")
+
+_THREAD_NAME = "niidmsl deferred work"
 
 
 class Deferred(Generic[Value]):
     """Calling it gives `function(*arguments)`, which is worked out once, by the first caller.
 
-    The arguments must not change meanwhile. They are released afterwards.
+    The arguments must not change meanwhile. They are released afterwards. A copy or a pickle holds
+    either the work or its value.
     """
 
     _value: Value
@@ -26,6 +31,37 @@ class Deferred(Generic[Value]):
                 self._work = None
         return self._value
 
+    def begin(self) -> Self:
+        """Start the work on a thread of its own."""
+        threading.Thread(target=self._attempt, name=_THREAD_NAME).start()
+        return self
+
+    def _attempt(self) -> None:
+        with contextlib.suppress(Exception):  # the work remains, and fails again for its caller
+            self()
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
+
 
 def ready(value: Value) -> Deferred[Value]:
-    return Deferred(lambda: value)
+    return Deferred(_same, value)
+
+
+def _same(value: Value) -> Value:
+    return value
+
+
+def _finish_begun_work() -> None:
+    """A forked child has none of these threads, so their locks would stay held in it for ever."""
+    for thread in threading.enumerate():
+        if thread.name == _THREAD_NAME and thread.is_alive():
+            thread.join()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_finish_begun_work)

@@ -142,12 +142,19 @@ class SceneSeparator:
         number: int | None,
         probability: Deferred[np.ndarray],
     ) -> FrameResult:
-        camera, rendering, mask = self._camera, scene.render(seen), self._mask
-
-        def masks() -> Masks:
-            runs = rendering.full_size_runs(mask(), seen.frame, seen.motion, seen.evidence)
-            coarse = registration.unregistered_mask(mask(), seen.motion)
-            return Masks(runs, coarse, probability(), camera)
-
+        rendering = scene.render(seen)
+        masks = Deferred(_masks, seen, rendering, self._mask, probability, self._camera)
         noise = scene.scene.noise, seen.evidence.noise
-        return FrameResult(seen.frame, number, *noise, Deferred(masks), rendering, seen.motion)
+        return FrameResult(seen.frame, number, *noise, masks, rendering, seen.motion)
+
+
+def _masks(
+    seen: Observation,
+    rendering: Rendering,
+    mask: Deferred[np.ndarray],
+    probability: Deferred[np.ndarray],
+    camera: Camera,
+) -> Masks:
+    runs = rendering.full_size_runs(mask(), seen.frame, seen.motion, seen.evidence)
+    coarse = registration.unregistered_mask(mask(), seen.motion)
+    return Masks(runs, coarse, probability(), camera)

@@ -8,7 +8,7 @@ others see well, which removes shadows and reflections, and all of them where th
 
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import reduce
+from functools import partial, reduce
 
 import cv2
 import numpy as np
@@ -31,7 +31,7 @@ class Consensus:
     def __init__(self, sensitivity: float) -> None:
         self._sensitivity = sensitivity
         # For each view, the area of its objects that went unconfirmed, and that were confirmed.
-        self._areas: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(2))
+        self._areas: dict[int, np.ndarray] = defaultdict(partial(np.zeros, 2))
 
     def probability(self, views: Mapping[int, Evidence]) -> np.ndarray:
         """uint8 (h, w) from the views that have a picture, each always under the same key."""

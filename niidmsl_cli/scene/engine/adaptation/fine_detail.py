@@ -66,9 +66,13 @@ class FineDetail:
 
     def _take(self, planes: detail.Detail) -> None:
         self.planes = planes
-        self._halved = Deferred(lambda: shrink(planes[0], 2))
+        self._halved = Deferred(_halved_luma, planes)
         self._sharpness = Deferred(detail.sharpness, planes, self._camera.factor)
         self._limits = self._half_luma = None
+
+
+def _halved_luma(planes: detail.Detail) -> np.ndarray:
+    return shrink(planes[0], 2)
 
 
 def _limits(

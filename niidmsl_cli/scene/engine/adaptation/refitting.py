@@ -1,12 +1,12 @@
 """Fit a scene again, on another thread, from a bounded reservoir of its past frames."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from niidmsl_cli.imaging import registration
 from niidmsl_cli.imaging.spread import spread
+from niidmsl_cli.runtime.deferred import Deferred
 from niidmsl_cli.runtime.resources import release_free_memory
 from niidmsl_cli.scene.engine.camera import Camera
 from niidmsl_cli.scene.learning.estimation import Start, choose_probes, fit_scenes
@@ -49,7 +49,7 @@ class Refitter:
         self._reservoir: list[KeptFrame] = []
         self._age, self._stride = 0, 1 if is_new else YOUTH // CAPACITY
         self._next_fit = FIRST_FIT if is_new else YOUTH
-        self._pending: tuple[int, Future[Refit]] | None = None
+        self._pending: tuple[int, Deferred[Refit]] | None = None
 
     @property
     def wants_frame(self) -> bool:
@@ -73,7 +73,7 @@ class Refitter:
         self._age += 1
         refit = None
         if self._pending and self._age >= self._pending[0]:
-            refit, self._pending = self._pending[1].result(), None
+            refit, self._pending = self._pending[1](), None
             release_free_memory()
         if self._age >= self._next_fit:
             self._begin(level, views)
@@ -94,18 +94,16 @@ class Refitter:
         sample = CameraSample(
             "", camera.format, camera.factor, ages, pixels, np.ones(len(kept), bool), roi=camera.roi
         )
-        worker = ThreadPoolExecutor(1)
         if self._is_new and self._age <= YOUTH:
-            fitting = worker.submit(self._from_nothing, sample, views)
+            fitting = Deferred(self._from_nothing, sample, views)
         else:
             hidden = np.stack([one.hidden for one in kept])
             gains = np.array([[one.gain] * 3 for one in kept], np.float32)
             motions = [one.motion for one in kept]
             probes = choose_probes(pixels, camera.region, camera.settings.seed)
             start = Start(sample, views, pixels, motions, level.copy(), gains, hidden, probes)
-            fitting = worker.submit(self._from_masks, start)
-        worker.shutdown(wait=False)
-        self._pending = self._age + max(len(kept), FIRST_FIT) // 2, fitting
+            fitting = Deferred(self._from_masks, start)
+        self._pending = self._age + max(len(kept), FIRST_FIT) // 2, fitting.begin()
 
     def _from_nothing(self, sample: CameraSample, views: tuple[str, ...]) -> Refit:
         settings = self._camera.settings
