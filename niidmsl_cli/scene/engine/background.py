@@ -23,6 +23,7 @@ from niidmsl_cli.scene.engine.coefficients import Probes
 from niidmsl_cli.scene.model.fitted import Scene
 from niidmsl_cli.scene.model.rendering import Rendering
 from niidmsl_cli.scene.recognition import EDGE, FEW, LIGHT_RANGE, MANY
+from niidmsl_cli.scene.recorded_time import longest_step
 
 # The background is composed again once it is this many grey levels off, on average.
 STALE = 0.3
@@ -68,6 +69,7 @@ class Background:
         self._time: float | None = None
         self._gain: float | None = None  # of the latest frame
         self._seconds = 0.0  # since the last update
+        self._step = float(1 / camera.format.rate)  # the seconds that the latest frame counted for
         self._warm_up = warm_up
         self.frames = 0  # that it has learnt from
         self.number: int | None = None  # once it has been reported
@@ -157,7 +159,9 @@ class Background:
         Most frames' images are not asked for, so they can be made later, on other threads.
         """
         time = seen.frame.time
-        self._seconds += 0 if self._time is None else max(time - self._time, 0)
+        if self._time is not None and time > self._time:
+            self._step = min(time - self._time, longest_step(self._step))
+            self._seconds += self._step
         self._time, self._previous = time, seen.evidence.residual
         self._probes.remember(seen.coefficients)
         self._gain = seen.gain
