@@ -98,6 +98,16 @@ def open_separator(
     return SceneSeparator(model, format, settings, roi, foreseen)
 
 
+def set_learning_rate(separator: Separator, rate: float | None) -> None:
+    """The published method never learns from later frames, and has none."""
+    from niidmsl_cli.scene.engine.separator import SceneSeparator
+    from niidmsl_cli.scene.multiview.fusion import ChannelSeparator
+
+    for view in separator.views if isinstance(separator, ChannelSeparator) else [separator]:
+        if isinstance(view, SceneSeparator):
+            view.learning_rate = rate
+
+
 def _sensor_names(camera: str, format: Format, settings: Settings) -> list[str]:
     prefix = f"{camera}_" if settings.views == "cameras" else ""
     return [prefix + channel for channel in format.views] or [camera]

@@ -61,7 +61,7 @@ class Background:
         self._take(scene)
         shape = self.shape = scene.basis.shape[2:]
         rest = camera.settings.absorb_after or camera.settings.usual_rest(camera.format.rate)
-        self._absorption = Absorption(shape, rest)
+        self._absorption, self._rest = Absorption(shape, rest), rest
         self._refitter = Refitter(camera, is_new=warm_up > 0)
         self._detail = FineDetail(scene.detail, camera, shape, is_new)
         self._hidden = np.zeros(shape, np.uint8)  # the latest mask that was asked for
@@ -153,18 +153,25 @@ class Background:
         mask: Callable[[], np.ndarray],
         probability: Callable[[], np.ndarray],
         refits: bool,
+        rate: float | None = None,
     ) -> None:
         """Images are in the scene's coordinates. Without `refits`, the fit saw this frame.
 
+        `rate` is `SceneSeparator.learning_rate`.
         Most frames' images are not asked for, so they can be made later, on other threads.
         """
         time = seen.frame.time
-        if self._time is not None and time > self._time:
+        if rate is not None:
+            self._seconds += rate * self._rest
+        elif self._time is not None and time > self._time:
             self._step = min(time - self._time, longest_step(self._step))
             self._seconds += self._step
         self._time, self._previous = time, seen.evidence.residual
         self._probes.remember(seen.coefficients)
         self._gain = seen.gain
+        if rate == 0 and not self.is_provisional:
+            self._hidden = mask()
+            return
         is_due, is_kept = self.is_due, refits and self._refitter.wants_frame
         # Robust coefficients can do with an older mask, unless objects cover much of the scene.
         if is_due or is_kept or seen.evidence.disturbance > MANY:

@@ -46,6 +46,9 @@ class SceneSeparator:
         self._segmentation: Deferred[Segmentation] | None = None  # the latest
         self._clutter = 0.0
         self._latest: FrameResult | None = None  # that showed a scene
+        # The share of --absorb-after that each frame counts for, if not its time. At 0, a scene
+        # learns nothing once it has warmed up.
+        self.learning_rate: float | None = None
 
     @property
     def camera(self) -> Camera:
@@ -93,7 +96,7 @@ class SceneSeparator:
             self._mask = self._segment(scene, seen, probability)
             result = self._latest = self._result(scene, seen, scene.number, probability)
         is_foreseen = frame.time <= self._foreseen and scene in self._foreseen_scenes
-        scene.learn(seen, self._mask, probability, refits=not is_foreseen)
+        scene.learn(seen, self._mask, probability, not is_foreseen, self.learning_rate)
         return result
 
     def still(self) -> np.ndarray:
