@@ -55,7 +55,7 @@ class Background:
         warm_up: int = 0,
     ) -> None:
         """A new scene is only a picture so far. `kept` is where that lies behind an object."""
-        self._camera, self._kept = camera, kept
+        self._camera, self._kept, self.is_new = camera, kept, is_new
         self._composed: tuple[np.ndarray, np.ndarray] | None = None  # coefficients, background
         self._rendering: Rendering | None = None
         self._take(scene)

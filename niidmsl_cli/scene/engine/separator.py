@@ -1,7 +1,6 @@
 """A frame's way through the engine: its scene, evidence and mask, and what is learnt from it."""
 
 from dataclasses import replace
-from weakref import WeakSet
 
 import numpy as np
 
@@ -40,7 +39,6 @@ class SceneSeparator:
         self._camera = Camera(format, model.factor, replace(settings, threads=1), roi, views)
         self._model, self._foreseen = replace(model, scenes=[]), foreseen
         self._selection = Selection(model.scenes, self._camera)
-        self._foreseen_scenes = WeakSet(self._selection.library)  # forgotten scenes must be freed
         size = -(-model.height // model.factor), -(-model.width // model.factor)
         self._mask = self._nothing = ready(np.zeros(size, np.uint8))
         self._segmentation: Deferred[Segmentation] | None = None  # the latest
@@ -95,7 +93,7 @@ class SceneSeparator:
             probability = probability or self._nothing
             self._mask = self._segment(scene, seen, probability)
             result = self._latest = self._result(scene, seen, scene.number, probability)
-        is_foreseen = frame.time <= self._foreseen and scene in self._foreseen_scenes
+        is_foreseen = frame.time <= self._foreseen and not scene.is_new
         scene.learn(seen, self._mask, probability, not is_foreseen, self.learning_rate)
         return result
 
