@@ -163,8 +163,8 @@ class Frame:
     def __init__(self, number: int, time: float, raster: Raster, format: Format) -> None:
         self.number = number
         self.time = time  # Seconds from the start of the source.
+        self.format = format  # Its levels are this frame's; a stream's may change.
         self._raster = raster
-        self._format = format
         self._pixels: dict[int, np.ndarray] = {}
         self._picture: Picture | None = None
         pairs = zip(raster.sensors, format.views.values(), strict=False)
@@ -178,13 +178,17 @@ class Frame:
     def pixels(self, factor: int = 1) -> np.ndarray:
         """RGB or grey (ceil(H / factor), ceil(W / factor), channels), averaged, at full depth."""
         if factor not in self._pixels:
-            self._pixels[factor] = self._raster.pixels(self._format, factor)
+            self._pixels[factor] = self._raster.pixels(self.format, factor)
         return self._pixels[factor]
+
+    def shown(self, factor: int = 1) -> np.ndarray:
+        """`pixels` as uint8 on the display scale."""
+        return self.format.display(self.pixels(factor))
 
     def picture(self) -> Picture:
         """The frame at full size; for 8-bit 4:2:0 video, the decoder's own planes."""
         if self._picture is None:
-            self._picture = self._raster.picture(self._format)
+            self._picture = self._raster.picture(self.format)
         return self._picture
 
     def half_luma(self) -> np.ndarray:

@@ -69,7 +69,17 @@ class SceneSeparator:
         return self.conclude(frame, seen, Deferred(decision.probability, views, sensitivity))
 
     def observe(self, frame: Frame) -> Observation | None:
+        if frame.format.levels != self._camera.format.levels:
+            self._start_afresh(frame.format.levels)
         return self._selection.observe(frame, self._mask)
+
+    def _start_afresh(self, levels: tuple[float, float]) -> None:
+        """The scenes are on a scale that no longer holds."""
+        timeline = self._selection.timeline
+        self._camera = replace(self._camera, format=replace(self._camera.format, levels=levels))
+        self._selection = Selection([], self._camera)
+        self._selection.timeline = timeline
+        self._mask, self._segmentation, self._latest = self._nothing, None, None
 
     @property
     def is_warming_up(self) -> bool:

@@ -56,6 +56,7 @@ class ChannelSeparator:
 
     def joined(self, frame: Frame, results: Sequence[Separation]) -> Composite:
         """The frame's result from those of its channels."""
+        self._format = frame.format  # a stream's levels may change
         number = self._number([result.scene for result in results])
         if number is None and any(getattr(view, "is_warming_up", False) for view in self.views):
             self._timeline.add_undecided(frame.number)
@@ -69,7 +70,8 @@ class ChannelSeparator:
         return composite([view.still() for view in self.views])
 
     def model(self) -> ChannelModels:
-        return replace(self._model, views=[view.model() for view in self.views])
+        levels = [sensor.levels for sensor in self._format.sensors]
+        return replace(self._model, views=[view.model() for view in self.views], levels=levels)
 
     def _number(self, scenes: Sequence[int | None]) -> int | None:
         """The scene's number. Another view that takes the lead continues the present scene."""
