@@ -105,7 +105,7 @@ class EventLog:
         self, separation: Separation, detections: Sequence[Detection], runs: np.ndarray
     ) -> None:
         """An object that stays in place but keeps changing is not at rest."""
-        pixels = self._format.display(separation.frame.pixels(self._factor))
+        pixels = separation.frame.shown(self._factor)
         self._stillness = self._stillness or Stillness(pixels.shape, self._factor)
         self._stillness.follow_noise(separation, self._clock)
         moment = Moment(separation.frame.number, separation.frame.time)

@@ -144,7 +144,7 @@ class StationaryObjects:
             return
         self._looked_at = now
         frame = separation.frame
-        pixels = self._format.display(frame.pixels(self._factor))
+        pixels = frame.shown(self._factor)
         overview = _overview(pixels)
         for place in list(self._watched):
             is_covered = (
@@ -172,7 +172,7 @@ class StationaryObjects:
         window = np.s_[
             top : (y + height) // factor + MARGIN + 1, left : (x + width) // factor + MARGIN + 1
         ]
-        pixels = self._format.display(frame.pixels(factor))
+        pixels = frame.shown(factor)
         appearance = pixels[window].astype(np.float32)
         ground = appearance - separation.difference().transpose(1, 2, 0)[window]
         inside = np.zeros(appearance.shape[:2], bool)

@@ -29,12 +29,13 @@ class HandedFrames(Footage):
         check_stored_size(self.label, *raster.size)
         rate = self._given_or_assumed_rate(fps) if fps else DEFAULT_RATE
         channels = raster.values.shape[2] if isinstance(raster, Interleaved) else 3
+        self.is_grey = channels == 1
         self.format = self._scaled(Format(*raster.size, channels, rate, full_range=True), scale)
         if isinstance(raster, Channels):
             self._set_channels(channel_names([None] * len(raster.planes)), [raster])
         self._set_levels(raster, [raster])
 
-    def frame(self, image: np.ndarray, time: float | None) -> Frame:
+    def frame(self, image: np.ndarray, time: float | None, is_frozen: bool) -> Frame:
         raster = self._raster(image)
         if _kind(raster) != self._kind:
             raise InputError(
@@ -43,7 +44,7 @@ class HandedFrames(Footage):
             )
         seconds = float(self._count / self.format.rate) if time is None else time
         self._count += 1
-        return self._frame(self._count - 1, seconds, raster)
+        return self._frame(self._count - 1, seconds, raster, is_frozen)
 
     def _raster(self, image: np.ndarray) -> Interleaved | Channels:
         image = np.asarray(image)

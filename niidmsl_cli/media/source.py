@@ -1,8 +1,8 @@
 """What all stored footage has in common, whatever holds it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from fractions import Fraction
 from typing import Self
@@ -10,6 +10,8 @@ from typing import Self
 import numpy as np
 
 from niidmsl_cli.errors import InputError
+from niidmsl_cli.imaging.channels import with_levels
+from niidmsl_cli.imaging.following import LevelFollower
 from niidmsl_cli.imaging.format import DEFAULT_RATE, Format
 from niidmsl_cli.imaging.frame import Frame, Planar, Raster
 from niidmsl_cli.imaging.levels import find_levels
@@ -36,6 +38,8 @@ class Footage:
         self.clock = Clock()
         self._warnings: dict[str, str] = {}
         self._stored_size = (0, 0)
+        self.measured: set[int] = set()  # The sensors whose levels only their values can tell.
+        self._followers: dict[int, LevelFollower] = {}
 
     @property
     def warnings(self) -> list[str]:
@@ -45,6 +49,11 @@ class Footage:
     def place_of(self, number: int, time: float) -> tuple[str, float] | tuple[None, None]:
         """The name of the file that holds a frame, and the frame's time within that file."""
         return None, None
+
+    def follow_levels(self, are_known: bool) -> None:
+        """From now on, change the format's levels when the frames show that they are wrong."""
+        sensors = self.format.sensors
+        self._followers = {n: LevelFollower(sensors[n].levels, are_known) for n in self.measured}
 
     def close(self) -> None:
         """Release whatever is held open between reads."""
@@ -79,6 +88,7 @@ class Footage:
         for name, planes in zip(names, by_channel, strict=True):
             images = (plane.pixels(grey, 1) for plane in planes)
             views[name] = replace(grey, levels=find_levels(images)) if planes[0].is_deep else grey
+            self.measured |= {len(views) - 1} if planes[0].is_deep else set()
         self.format = replace(self.format, channels=3, views=views)
 
     def _set_levels(self, first: Raster, probes: Iterable[Raster]) -> None:
@@ -89,16 +99,28 @@ class Footage:
             levels = 0.0, 2.0**first.bits - 1
         else:
             levels = find_levels(raster.pixels(self.format, 1) for raster in probes)
+            self.measured = {0}
         self.format = replace(self.format, levels=levels)
 
-    def _frame(self, number: int, time: float, raster: Raster) -> Frame:
+    def _frame(self, number: int, time: float, raster: Raster, is_frozen: bool = False) -> Frame:
         if raster.size != self._stored_size:
             first, other = ("{}x{}".format(*size) for size in (self._stored_size, raster.size))
             change = f"the frame size changes to {other}; rescaled to the first, {first}"
             self._note_size(number, time, change)
         if raster.size != (self.format.width, self.format.height):
             raster = raster.resized(self.format.width, self.format.height)
+        if self._followers:
+            self._follow(raster, is_frozen)
         return Frame(number, time, raster, self.format)
+
+    def _follow(self, raster: Raster, is_frozen: bool) -> None:
+        sensors = self.format.sensors
+        levels = [sensor.levels for sensor in sensors]
+        for index, follower in self._followers.items():
+            image = raster.sensors[index].pixels(sensors[index], 1)
+            levels[index] = follower.follow(image, is_frozen)
+        if levels != [sensor.levels for sensor in sensors]:
+            self.format = with_levels(self.format, levels)
 
     def _note_size(self, number: int, time: float, change: str) -> None:
         self._warn("size", change)
@@ -124,6 +146,13 @@ class Source(Footage, ABC):
         with closing(self._rasters(wanted)) as rasters:
             for index, raster in rasters:
                 yield self._frame(int(self.numbers[index]), float(self.times[index]), raster)
+
+    @contextmanager
+    def unreported(self) -> Iterator[None]:
+        """What is wrong with the frames read meanwhile is forgotten, until they are read again."""
+        known = self.damaged, set(self._damaged_numbers), dict(self._warnings)
+        yield
+        self.damaged, self._damaged_numbers, self._warnings = known
 
     def keyframes(self, end: int) -> np.ndarray:
         """The positions before `end` that decoding can start from, if it cannot start anywhere."""

@@ -11,7 +11,8 @@ from niidmsl_cli.imaging.channels import with_levels
 from niidmsl_cli.imaging.format import EIGHT_BIT
 from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.pipeline.cameras import Camera
-from niidmsl_cli.scene.methods import can_fuse
+from niidmsl_cli.pipeline.sample import past_only_model
+from niidmsl_cli.scene.methods import can_adapt
 from niidmsl_cli.scene.multiview.channels import ChannelModels
 from niidmsl_cli.scene.types import CameraModel, Model
 
@@ -25,12 +26,21 @@ SURE_LIKENESS, LEAST_LIKENESS = 0.25, 0.11
 LEAST_DETAIL = 4.0
 
 
-def match_model(saved: Model, cameras: Sequence[Camera]) -> list[CameraModel]:
+def starting_models(saved: Model | None, cameras: Sequence[Camera]) -> list[CameraModel]:
+    """What each camera begins with if its footage is not read ahead."""
+    models = _match_model(saved, cameras) if saved else list(map(past_only_model, cameras))
+    for camera, model in zip(cameras, models, strict=True):
+        if camera.is_live and can_adapt(model):
+            camera.footage.follow_levels(are_known=bool(saved or camera.background))
+    return models
+
+
+def _match_model(saved: Model, cameras: Sequence[Camera]) -> list[CameraModel]:
     """The saved model of each of `cameras`, in their order."""
     chosen = _choose([model.name for model in saved.cameras], cameras)
     for camera, index in zip(cameras, chosen, strict=True):
         _match_format(camera, saved.cameras[index], saved.levels[index])
-        if camera.settings.aligned and not can_fuse(saved.cameras[index]):
+        if camera.settings.aligned and not can_adapt(saved.cameras[index]):
             raise UsageError("a --paper model decides each mask alone; leave out --aligned")
         if not camera.is_live:
             _check_likeness(camera, saved.cameras[index])
@@ -54,9 +64,16 @@ def _match_format(camera: Camera, model: CameraModel, levels: tuple[float, float
     found = camera.footage.format
     if camera.is_live:  # a stream cannot be looked through to see that it is grey
         found = replace(found, channels=min(found.channels, model.channels))
+    # A camera that switches to infrared gives grey files at night.
+    if found.channels == 1 and can_adapt(model) and not isinstance(model, ChannelModels):
+        found = replace(found, channels=model.channels)
     each = model.levels if isinstance(model, ChannelModels) else [levels]
+    own = [sensor.levels for sensor in found.sensors]
+    for index in camera.footage.measured:  # deep footage passes for 8 bits while it is dark
+        if index < len(each) and each[index] != EIGHT_BIT:
+            own[index] = each[index]
     wanted = _describe(model.width, model.height, model.channels, each)
-    given = _describe(found.width, found.height, found.channels, [v.levels for v in found.sensors])
+    given = _describe(found.width, found.height, found.channels, own)
     if given != wanted:
         scaled = f" after scaling by {found.scale:g}" if found.scale != 1 else ""
         raise InputError(
@@ -79,7 +96,7 @@ def _check_likeness(camera: Camera, model: CameraModel) -> None:
         return
     likenesses = []
     for frame in camera.source.read(camera.selected[spread(len(camera.selected), LIKENESS_PROBES)]):
-        seen = _detail(format.display(frame.pixels(model.factor)), scenes[0].shape)
+        seen = _detail(frame.shown(model.factor), scenes[0].shape)
         if seen.std() >= LEAST_DETAIL:
             likenesses.append(max(np.mean(one * seen) / one.std() for one in scenes) / seen.std())
             if likenesses[-1] > SURE_LIKENESS:

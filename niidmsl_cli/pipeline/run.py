@@ -22,8 +22,8 @@ from niidmsl_cli.pipeline.job import (
     default_out,
     file_patterns,
 )
-from niidmsl_cli.pipeline.matching import match_model
-from niidmsl_cli.pipeline.sample import past_only_model, read_samples
+from niidmsl_cli.pipeline.matching import starting_models
+from niidmsl_cli.pipeline.sample import read_samples
 from niidmsl_cli.pipeline.staging import OutputFolder
 from niidmsl_cli.runtime.interrupts import interrupts_held
 from niidmsl_cli.runtime.progress import Progress, silent
@@ -70,7 +70,7 @@ def run_job(
             models = list(_learn(cameras, settings, progress, job_log))
             release_free_memory()
         else:
-            models = match_model(saved, cameras) if saved else list(map(past_only_model, cameras))
+            models = starting_models(saved, cameras)
 
         stop = threading.Event()
         if is_live:

@@ -66,8 +66,8 @@ def unlearnt(name: str, format: Format, settings: Settings) -> CameraModel:
     return _joined(name, format, views)
 
 
-def can_fuse(model: CameraModel) -> bool:
-    """Whether its evidence can join another camera's. The published method's cannot."""
+def can_adapt(model: CameraModel) -> bool:
+    """Whether it can learn new scenes and heed other cameras. The published method's cannot."""
     from niidmsl_cli.scene.model.fitted import SceneLibrary
 
     return isinstance(sensor_models(model)[0], SceneLibrary)

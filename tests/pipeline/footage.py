@@ -119,3 +119,7 @@ def contents(folder):
 def f_measure(masks, truth):
     assert masks.shape == truth.shape
     return 2 * (masks & truth).sum() / (masks.sum() + truth.sum())
+
+
+def masks_of(subtractor, frames, **arguments):
+    return np.stack([subtractor.apply(frame, **arguments) for frame in frames])

@@ -143,7 +143,7 @@ class Highlights:
         return counts
 
     def _pixels(self, separation: Separation) -> np.ndarray:
-        return self.format.display(separation.frame.pixels(self._factor))
+        return separation.frame.shown(self._factor)
 
 
 def _thinned(difference: np.ndarray) -> np.ndarray:
