@@ -10,7 +10,7 @@ from niidmsl_cli.errors import InputError
 from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.media.selection import ABSENT, align_cameras
 from niidmsl_cli.pipeline.cameras import Camera
-from niidmsl_cli.pipeline.sample import opening_clock
+from niidmsl_cli.pipeline.sample_choice import opening
 
 Instant = dict[int, Frame]  # by the index of each camera that has a frame then
 
@@ -51,7 +51,7 @@ def instants(cameras: Sequence[Camera]) -> Generator[Instant, None, None]:
 
 def sampled(cameras: Sequence[Camera], count: int) -> list[Camera]:
     """The cameras with only so many instants selected, of those that their models learnt from."""
-    positions = align_cameras([opening_clock(camera) for camera in cameras], count)
+    positions = align_cameras([camera.clock[: len(opening(camera))] for camera in cameras], count)
     return [
         replace(camera, selected=camera.selected[own[own != ABSENT]], only_scored=own[:0])
         for camera, own in zip(cameras, positions, strict=True)

@@ -1,16 +1,16 @@
-"""Choose and read the frames that the model is learnt from."""
+"""Read the frames that the model is learnt from."""
 
 import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from niidmsl_cli.errors import InputError, UsageError
+from niidmsl_cli.errors import InputError
 from niidmsl_cli.imaging.channels import with_levels
 from niidmsl_cli.imaging.format import EIGHT_BIT, Format, Picture
 from niidmsl_cli.imaging.frame import Frame
@@ -18,10 +18,11 @@ from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.media.images.stills import read_image
 from niidmsl_cli.media.listing import is_still
 from niidmsl_cli.media.opening import open_source
-from niidmsl_cli.media.selection import ABSENT, align_cameras
+from niidmsl_cli.media.selection import ABSENT
 from niidmsl_cli.media.source import Source
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.pipeline.cameras import Camera
+from niidmsl_cli.pipeline.sample_choice import choose_sample
 from niidmsl_cli.runtime.memory import require_memory
 from niidmsl_cli.runtime.progress import Progress, silent
 from niidmsl_cli.runtime.stages import SECONDS_BETWEEN_TICKS
@@ -31,9 +32,8 @@ from niidmsl_cli.scene.types import CameraModel, CameraSample
 EMPTY_SCENE_FRAMES = 32
 # Full-size frames kept of a camera that is analysed at a smaller size.
 MOST_PICTURES, MOST_PICTURE_BYTES = 24, 200e6
-# With this many keyframes evenly spread, the sample has one frame near each. Those are the first
-# so many after a keyframe in turn, since keyframes have a noise of their own and flicker a phase.
-LEAST_KEYFRAMES, PHASES = 48, 4
+# Frames outside the selection are compared with this many inside it.
+SCENE_EXAMPLES = 8
 # A source is read in at most this many stretches at once, since each has a decoder of its own.
 MOST_STRETCHES = 3
 # The frames as read, and one copy of them in float32.
@@ -46,31 +46,22 @@ def read_samples(
     """Read on other threads while `meanwhile` runs on this one."""
     formats = [camera.format for camera in cameras]
     factors = [methods.working_factor(format, settings) for format in formats]
-    clocks = [opening_clock(camera) for camera in cameras]
-    instants = align_cameras(clocks, sum(map(len, clocks))).shape[1]
-    positions = align_cameras(clocks, methods.sample_size(settings, instants))
-    if len(cameras) == 1 and not (settings.fit_frames or settings.paper):
-        positions = _near_keyframes(cameras[0], positions[0])[None]
+    positions, is_selected = choose_sample(cameras, settings)
     _check_memory(positions.shape[1], formats, factors)
 
     readers, empties = [], {}
-    for camera, factor, chosen in zip(cameras, factors, positions, strict=True):
-        if len(camera.selected) < 2 and not camera.background:
-            raise UsageError(
-                f"{camera.footage.label}: only one frame is selected and a background needs at "
-                "least two; check --start, --end and --step"
-            )
-        if np.all(chosen == ABSENT):
-            raise UsageError(
-                f"{camera.footage.label}: is not seen at any of the {len(chosen)} instants to "
-                "learn from; raise --fit-frames or check --offset"
-            )
-        indices = np.where(chosen == ABSENT, ABSENT, camera.selected[chosen])
-        readers.append(_Reader(camera.source, indices, factor))
-        if camera.background:
-            empties[camera.name] = _empty_reader(camera.background, camera)
-    _read_all([*readers, *empties.values()], settings.threads, progress, meanwhile)
+    with ExitStack() as reading:
+        for camera, factor, indices in zip(cameras, factors, positions, strict=True):
+            readers.append(_Reader(camera.source, indices, factor))
+            if not is_selected.all():  # damage outside the selection costs no result
+                reading.enter_context(camera.source.unreported())
+            if camera.background:
+                empties[camera.name] = _empty_reader(camera.background, camera)
+        _read_all([*readers, *empties.values()], settings.threads, progress, meanwhile)
 
+    if not is_selected.all():
+        for reader in readers:
+            reader.drop_other_scenes(is_selected)
     if len(cameras) > 1:
         for camera, reader in zip(cameras, readers, strict=True):
             if (count := reader.drop_blank_frames()) and settings.paper:  # it has no scenes to tell
@@ -93,34 +84,6 @@ def past_only_model(camera: Camera) -> CameraModel:
     _read_all([reader], camera.settings.threads, silent, lambda: None)
     sample = replace(_empty_sample(reader, camera), roi=camera.roi)
     return methods.learn([sample], camera.settings, silent)[0]
-
-
-def foreseen_time(camera: Camera) -> float:
-    """How far into its footage a camera's sample reaches."""
-    return float(camera.source.times[camera.selected[len(opening_clock(camera)) - 1]])
-
-
-def opening_clock(camera: Camera) -> np.ndarray:
-    """The clock of the frames to learn from: as long a time as an object may rest unabsorbed.
-
-    Whatever is there for longer is background, and later footage is learnt as it comes.
-    """
-    clock, settings = camera.clock, camera.settings
-    span = max(settings.absorb_after or 0, settings.usual_rest(camera.format.rate))
-    count = max(int(clock.searchsorted(clock[0] + span)), methods.sample_size(settings, len(clock)))
-    return clock[:count]
-
-
-def _near_keyframes(camera: Camera, positions: np.ndarray) -> np.ndarray:
-    """Frames that are quick to decode, in place of these, if enough of them span the same time."""
-    selected = camera.selected[: positions[-1] + 1]
-    keyframes = camera.source.keyframes(int(selected[-1]) + 1)
-    starts = np.union1d([0], selected.searchsorted(keyframes))
-    longest = np.diff(starts, append=len(selected)).max()
-    if longest * LEAST_KEYFRAMES > len(selected) or len(starts) * 2 * PHASES > len(selected):
-        return positions
-    starts = starts[spread(len(starts), len(positions))]
-    return np.unique(np.minimum(starts + np.arange(len(starts)) % PHASES, positions[-1]))
 
 
 def _check_memory(columns: int, formats: Sequence[Format], factors: Sequence[int]) -> None:
@@ -148,6 +111,9 @@ def _empty_reader(path: Path, camera: Camera) -> "_Reader":
         )
     if len(found.views) != len(wanted.views):
         raise InputError(f"{path}: the empty scene must have the channels of {camera.name}")
+    if camera.is_live and source.measured and source.measured == camera.footage.measured:
+        # A stream's first frame may be dark, and the empty scene is not.
+        wanted = camera.footage.format = with_levels(wanted, [one.levels for one in found.sensors])
     pairs = zip(found.sensors, wanted.sensors, strict=True)
     if any((one.levels == EIGHT_BIT) != (other.levels == EIGHT_BIT) for one, other in pairs):
         raise InputError(f"{path}: the empty scene must have the bit depth of {camera.name}")
@@ -206,6 +172,22 @@ class _Reader:
             picture = frame.picture()
             planes = (picture.y, picture.u, picture.v)
             self._pictures[sensor][column] = Picture(*(plane.copy() for plane in planes))
+
+    def drop_other_scenes(self, is_selected: np.ndarray) -> None:
+        """Frames outside the selection count only if they show a view and a light within it."""
+        from niidmsl_cli.imaging.planes import to_planes
+        from niidmsl_cli.scene.recognition import Thumbnail, Verdict, compare
+
+        if not len(inside := np.flatnonzero(self.present & is_selected)):
+            return
+        for format, frames in zip(self.source.format.sensors, self._pixels, strict=True):
+            examples = inside[spread(len(inside), SCENE_EXAMPLES)]
+            known = [Thumbnail(to_planes(frames[column], format)) for column in examples]
+            for column in np.flatnonzero(self.present & ~is_selected):
+                seen = Thumbnail(to_planes(frames[column], format))
+                self.present[column] = any(
+                    compare(one, seen).verdict is Verdict.SAME for one in known
+                )
 
     def drop_blank_frames(self) -> int:
         """One camera's lost signal must not pull the coefficients that all of them share."""

@@ -21,7 +21,7 @@ from niidmsl_cli.outputs.report.highlights import Highlights
 from niidmsl_cli.outputs.report.summary import CameraReport
 from niidmsl_cli.pipeline.aligned import Instant, instants, sampled
 from niidmsl_cli.pipeline.cameras import Camera
-from niidmsl_cli.pipeline.sample import foreseen_time
+from niidmsl_cli.pipeline.sample_choice import foreseen_time
 from niidmsl_cli.pipeline.sinks import Sink, mask_sinks, object_sinks
 from niidmsl_cli.runtime.progress import Progress
 from niidmsl_cli.runtime.stages import Stage, StageTime, run_stages
