@@ -17,7 +17,12 @@ from niidmsl_cli.imaging.runs import find_runs
 from niidmsl_cli.masks.decision import agreeing
 from niidmsl_cli.options.settings import PAPER_ITERATIONS, Settings
 from niidmsl_cli.runtime.progress import Progress
-from niidmsl_cli.scene.model.validation import check_arrays, check_camera, check_noise
+from niidmsl_cli.scene.model.validation import (
+    check_arrays,
+    check_camera,
+    check_factors,
+    check_noise,
+)
 from niidmsl_cli.scene.types import CameraSample, Stretch
 from niidmsl_cli.scene.views import fit_views, pooled, quantisation_step, split_views, view_names
 from niidmsl_cli.solver import Mixture
@@ -100,6 +105,7 @@ class PaperCamera:
             (self.fitted, (len(self.fitted), 2), np.int64),
             (self.coefficients, (len(self.fitted), self.rank), np.float32),
         )
+        check_factors(self.basis, self.coefficients)
         if self.factor != 1:
             raise ValueError("the published method works at full size")
 

@@ -45,6 +45,11 @@ class Observation:
         return float(self.coefficients[0])
 
 
+def _is_near(gain: float, dimmest: float, brightest: float, times: float) -> bool:
+    """The ends count, because a black picture's gain may be exactly 0."""
+    return dimmest / times <= gain <= brightest * times
+
+
 class Background:
     def __init__(
         self,
@@ -85,13 +90,11 @@ class Background:
 
     def suits_light(self, seen: Observation) -> bool:
         """Whether some of the fitted frames were about this bright, and no flash begins or ends."""
-        jump = seen.gain / (self._gain or self._typical)
-        is_flash = not 1 / (1 + MANY) < jump < 1 + MANY
+        is_flash = not _is_near(seen.gain, *[self._gain or self._typical] * 2, 1 + MANY)
         if is_flash:  # the coefficients follow any other jump
             clipped = int(np.count_nonzero(seen.evidence.frame > CLIPPED))
             is_flash = abs(clipped - len(self._clipped)) > FEW * seen.evidence.frame.size
-        in_range = self._dimmest / LIGHT_RANGE < seen.gain < self._brightest * LIGHT_RANGE
-        return in_range and not is_flash
+        return _is_near(seen.gain, self._dimmest, self._brightest, LIGHT_RANGE) and not is_flash
 
     def adapted(self) -> Scene:
         """The scene as it has adapted. Its arrays change with the next frame."""

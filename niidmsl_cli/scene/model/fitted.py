@@ -9,7 +9,12 @@ from niidmsl_cli.imaging.planes import compose
 from niidmsl_cli.masks.noise import PlaceNoise, counts_shape
 from niidmsl_cli.scene.model.detail import Detail, shapes
 from niidmsl_cli.scene.model.rendering import Rendering
-from niidmsl_cli.scene.model.validation import check_arrays, check_camera, check_noise
+from niidmsl_cli.scene.model.validation import (
+    check_arrays,
+    check_camera,
+    check_factors,
+    check_noise,
+)
 from niidmsl_cli.solver import Mixture
 
 
@@ -84,6 +89,7 @@ class SceneLibrary:
                 (scene.probes, (len(scene.probes),), np.int64),
                 *((one, shape, np.int16) for one, shape in zip(scene.detail, fine, strict=True)),
             )
+            check_factors(scene.basis, scene.coefficients)
             if len({one.variances.tobytes() for one in scene.noise.values()}) > 1:
                 raise ValueError("the views do not share their variances")
             if scene.probes.min() < 0 or scene.probes.max() >= size[0] * size[1]:

@@ -28,6 +28,11 @@ def check_arrays(*arrays: tuple[np.ndarray, tuple[int, ...], type]) -> None:
             raise ValueError("an array holds impossible numbers")
 
 
+def check_factors(basis: np.ndarray, coefficients: np.ndarray) -> None:
+    if basis.any() and not coefficients.any():
+        raise ValueError("no frame shows the background")
+
+
 def check_noise(noise: Mapping[str, Mixture], bounds: Sequence[float], channels: int) -> None:
     if len(noise) not in (1, channels) or not all(isinstance(one, float) for one in bounds):
         raise ValueError("impossible views or bounds")
