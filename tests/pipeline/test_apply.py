@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import pytest
 
+from niidmsl_cli import Subtractor
 from tests.media.servers import Reply, self_signed, web_camera
 from tests.pipeline.footage import (
     PATIENCE,
@@ -147,7 +148,6 @@ def test_deep_footage_is_read_at_the_models_levels(frames, later, tmp_path, out)
     ("footage", "message"),
     [
         (lambda: walker(5, (96, 64)).film(), "for 160x120 8-bit colour frames; these are 96x64"),
-        (lambda: walker(5).film()[..., 0].copy(), "these are 160x120 8-bit grey"),
         (lambda: walker(5, seed=20).film(), "another scene"),
     ],
 )
@@ -155,6 +155,29 @@ def test_footage_that_does_not_match_is_refused(model, tmp_path, out, capsys, fo
     assert niidmsl("apply", model, write_video(tmp_path / "other.mkv", footage()), "-o", out) == 1
     assert message in only_error(capsys)
     assert not out.exists()
+
+
+def test_a_model_of_day_and_night_takes_grey_night_files(frames, later, tmp_path, out):
+    def infrared(colour):
+        return (colour @ [0.6, 0.1, 0.1]).astype(np.uint8)
+
+    both = np.concatenate([frames, infrared(frames)[..., None].repeat(3, axis=3)])
+    succeed(tmp_path / "learnt", "rgb", write_video(tmp_path / "a.mkv", both), "--write", "model")
+    night = infrared(later.film())
+    report = succeed(out, "apply", tmp_path / "learnt", write_video(tmp_path / "night.mkv", night))
+    assert f_measure(read_masks(out / "night"), later.truth) > 0.9
+    assert report["warnings"] == []
+
+    subtractor = Subtractor(model=tmp_path / "learnt")
+    assert f_measure(subtractor.apply(night[50]) > 0, later.truth[50]) > 0.9
+    assert subtractor.background.shape == subtractor.difference.shape == night[50].shape
+
+
+def test_a_paper_model_of_colour_cannot_learn_a_grey_scene(video, frames, tmp_path, out, capsys):
+    succeed(tmp_path / "learnt", "rgb", video, "--paper", "--rank", 1, "--write", "model")
+    night = write_video(tmp_path / "night.mkv", frames[:5, ..., 0].copy())
+    assert niidmsl("apply", tmp_path / "learnt", night, "-o", out) == 1
+    assert "these are 160x120 8-bit grey" in only_error(capsys)
 
 
 def test_footage_too_dark_to_recognise_gets_a_warning(model, frames, tmp_path, out):
