@@ -90,7 +90,8 @@ class Background:
 
     def suits_light(self, seen: Observation) -> bool:
         """Whether some of the fitted frames were about this bright, and no flash begins or ends."""
-        is_flash = not _is_near(seen.gain, *[self._gain or self._typical] * 2, 1 + MANY)
+        before = self._gain or self._typical
+        is_flash = not _is_near(seen.gain, before, before, 1 + MANY)
         if is_flash:  # the coefficients follow any other jump
             clipped = int(np.count_nonzero(seen.evidence.frame > CLIPPED))
             is_flash = abs(clipped - len(self._clipped)) > FEW * seen.evidence.frame.size
