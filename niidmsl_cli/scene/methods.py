@@ -66,8 +66,8 @@ def unlearnt(name: str, format: Format, settings: Settings) -> CameraModel:
     return _joined(name, format, views)
 
 
-def can_fuse(model: CameraModel) -> bool:
-    """Whether its evidence can join another camera's. The published method's cannot."""
+def can_adapt(model: CameraModel) -> bool:
+    """Whether it can learn new scenes and heed other cameras. The published method's cannot."""
     from niidmsl_cli.scene.model.fitted import SceneLibrary
 
     return isinstance(sensor_models(model)[0], SceneLibrary)
@@ -96,6 +96,16 @@ def open_separator(
         return PaperSeparator(model, format, settings.sensitivity, roi)
     assert isinstance(model, SceneLibrary)
     return SceneSeparator(model, format, settings, roi, foreseen)
+
+
+def set_learning_rate(separator: Separator, rate: float | None) -> None:
+    """The published method never learns from later frames, and has none."""
+    from niidmsl_cli.scene.engine.separator import SceneSeparator
+    from niidmsl_cli.scene.multiview.fusion import ChannelSeparator
+
+    for view in separator.views if isinstance(separator, ChannelSeparator) else [separator]:
+        if isinstance(view, SceneSeparator):
+            view.learning_rate = rate
 
 
 def _sensor_names(camera: str, format: Format, settings: Settings) -> list[str]:

@@ -23,6 +23,7 @@ from niidmsl_cli.scene.engine.coefficients import Probes
 from niidmsl_cli.scene.model.fitted import Scene
 from niidmsl_cli.scene.model.rendering import Rendering
 from niidmsl_cli.scene.recognition import EDGE, FEW, LIGHT_RANGE, MANY
+from niidmsl_cli.scene.recorded_time import longest_step
 
 # The background is composed again once it is this many grey levels off, on average.
 STALE = 0.3
@@ -44,6 +45,11 @@ class Observation:
         return float(self.coefficients[0])
 
 
+def _is_near(gain: float, dimmest: float, brightest: float, times: float) -> bool:
+    """The ends count, because a black picture's gain may be exactly 0."""
+    return dimmest / times <= gain <= brightest * times
+
+
 class Background:
     def __init__(
         self,
@@ -54,13 +60,13 @@ class Background:
         warm_up: int = 0,
     ) -> None:
         """A new scene is only a picture so far. `kept` is where that lies behind an object."""
-        self._camera, self._kept = camera, kept
+        self._camera, self._kept, self.is_new = camera, kept, is_new
         self._composed: tuple[np.ndarray, np.ndarray] | None = None  # coefficients, background
         self._rendering: Rendering | None = None
         self._take(scene)
         shape = self.shape = scene.basis.shape[2:]
         rest = camera.settings.absorb_after or camera.settings.usual_rest(camera.format.rate)
-        self._absorption = Absorption(shape, rest)
+        self._absorption, self._rest = Absorption(shape, rest), rest
         self._refitter = Refitter(camera, is_new=warm_up > 0)
         self._detail = FineDetail(scene.detail, camera, shape, is_new)
         self._hidden = np.zeros(shape, np.uint8)  # the latest mask that was asked for
@@ -68,6 +74,7 @@ class Background:
         self._time: float | None = None
         self._gain: float | None = None  # of the latest frame
         self._seconds = 0.0  # since the last update
+        self._step = float(1 / camera.format.rate)  # the seconds that the latest frame counted for
         self._warm_up = warm_up
         self.frames = 0  # that it has learnt from
         self.number: int | None = None  # once it has been reported
@@ -83,13 +90,12 @@ class Background:
 
     def suits_light(self, seen: Observation) -> bool:
         """Whether some of the fitted frames were about this bright, and no flash begins or ends."""
-        jump = seen.gain / (self._gain or self._typical)
-        is_flash = not 1 / (1 + MANY) < jump < 1 + MANY
+        before = self._gain or self._typical
+        is_flash = not _is_near(seen.gain, before, before, 1 + MANY)
         if is_flash:  # the coefficients follow any other jump
             clipped = int(np.count_nonzero(seen.evidence.frame > CLIPPED))
             is_flash = abs(clipped - len(self._clipped)) > FEW * seen.evidence.frame.size
-        in_range = self._dimmest / LIGHT_RANGE < seen.gain < self._brightest * LIGHT_RANGE
-        return in_range and not is_flash
+        return _is_near(seen.gain, self._dimmest, self._brightest, LIGHT_RANGE) and not is_flash
 
     def adapted(self) -> Scene:
         """The scene as it has adapted. Its arrays change with the next frame."""
@@ -151,16 +157,25 @@ class Background:
         mask: Callable[[], np.ndarray],
         probability: Callable[[], np.ndarray],
         refits: bool,
+        rate: float | None = None,
     ) -> None:
         """Images are in the scene's coordinates. Without `refits`, the fit saw this frame.
 
+        `rate` is `SceneSeparator.learning_rate`.
         Most frames' images are not asked for, so they can be made later, on other threads.
         """
         time = seen.frame.time
-        self._seconds += 0 if self._time is None else max(time - self._time, 0)
+        if rate is not None:
+            self._seconds += rate * self._rest
+        elif self._time is not None and time > self._time:
+            self._step = min(time - self._time, longest_step(self._step))
+            self._seconds += self._step
         self._time, self._previous = time, seen.evidence.residual
         self._probes.remember(seen.coefficients)
         self._gain = seen.gain
+        if rate == 0 and not self.is_provisional:
+            self._hidden = mask()
+            return
         is_due, is_kept = self.is_due, refits and self._refitter.wants_frame
         # Robust coefficients can do with an older mask, unless objects cover much of the scene.
         if is_due or is_kept or seen.evidence.disturbance > MANY:

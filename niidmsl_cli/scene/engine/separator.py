@@ -1,7 +1,6 @@
 """A frame's way through the engine: its scene, evidence and mask, and what is learnt from it."""
 
 from dataclasses import replace
-from weakref import WeakSet
 
 import numpy as np
 
@@ -40,12 +39,14 @@ class SceneSeparator:
         self._camera = Camera(format, model.factor, replace(settings, threads=1), roi, views)
         self._model, self._foreseen = replace(model, scenes=[]), foreseen
         self._selection = Selection(model.scenes, self._camera)
-        self._foreseen_scenes = WeakSet(self._selection.library)  # forgotten scenes must be freed
         size = -(-model.height // model.factor), -(-model.width // model.factor)
         self._mask = self._nothing = ready(np.zeros(size, np.uint8))
         self._segmentation: Deferred[Segmentation] | None = None  # the latest
         self._clutter = 0.0
         self._latest: FrameResult | None = None  # that showed a scene
+        # The share of --absorb-after that each frame counts for, if not its time. At 0, a scene
+        # learns nothing once it has warmed up.
+        self.learning_rate: float | None = None
 
     @property
     def camera(self) -> Camera:
@@ -68,7 +69,17 @@ class SceneSeparator:
         return self.conclude(frame, seen, Deferred(decision.probability, views, sensitivity))
 
     def observe(self, frame: Frame) -> Observation | None:
+        if frame.format.levels != self._camera.format.levels:
+            self._start_afresh(frame.format.levels)
         return self._selection.observe(frame, self._mask)
+
+    def _start_afresh(self, levels: tuple[float, float]) -> None:
+        """The scenes are on a scale that no longer holds."""
+        timeline = self._selection.timeline
+        self._camera = replace(self._camera, format=replace(self._camera.format, levels=levels))
+        self._selection = Selection([], self._camera)
+        self._selection.timeline = timeline
+        self._mask, self._segmentation, self._latest = self._nothing, None, None
 
     @property
     def is_warming_up(self) -> bool:
@@ -92,8 +103,8 @@ class SceneSeparator:
             probability = probability or self._nothing
             self._mask = self._segment(scene, seen, probability)
             result = self._latest = self._result(scene, seen, scene.number, probability)
-        is_foreseen = frame.time <= self._foreseen and scene in self._foreseen_scenes
-        scene.learn(seen, self._mask, probability, refits=not is_foreseen)
+        is_foreseen = frame.time <= self._foreseen and not scene.is_new
+        scene.learn(seen, self._mask, probability, not is_foreseen, self.learning_rate)
         return result
 
     def still(self) -> np.ndarray:
@@ -142,12 +153,19 @@ class SceneSeparator:
         number: int | None,
         probability: Deferred[np.ndarray],
     ) -> FrameResult:
-        camera, rendering, mask = self._camera, scene.render(seen), self._mask
-
-        def masks() -> Masks:
-            runs = rendering.full_size_runs(mask(), seen.frame, seen.motion, seen.evidence)
-            coarse = registration.unregistered_mask(mask(), seen.motion)
-            return Masks(runs, coarse, probability(), camera)
-
+        rendering = scene.render(seen)
+        masks = Deferred(_masks, seen, rendering, self._mask, probability, self._camera)
         noise = scene.scene.noise, seen.evidence.noise
-        return FrameResult(seen.frame, number, *noise, Deferred(masks), rendering, seen.motion)
+        return FrameResult(seen.frame, number, *noise, masks, rendering, seen.motion)
+
+
+def _masks(
+    seen: Observation,
+    rendering: Rendering,
+    mask: Deferred[np.ndarray],
+    probability: Deferred[np.ndarray],
+    camera: Camera,
+) -> Masks:
+    runs = rendering.full_size_runs(mask(), seen.frame, seen.motion, seen.evidence)
+    coarse = registration.unregistered_mask(mask(), seen.motion)
+    return Masks(runs, coarse, probability(), camera)
