@@ -31,7 +31,11 @@ class _GivenPath(click.Path):
         if value == "":
             self.fail("the name is empty", param, ctx)
         if resembles_url(str(value)) and not (self.allow_dash and is_stream(value)):
-            wanted = "a path, or a URL with :// after its scheme" if self.allow_dash else "a path"
+            wanted = (
+                "a path, or a URL that starts with its scheme and ://"
+                if self.allow_dash
+                else "a path"
+            )
             self.fail(f"expected {wanted}; got an address of {public_address(str(value))}", param)
         return super().convert(value, param, ctx)
 

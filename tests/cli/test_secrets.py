@@ -17,6 +17,14 @@ URLS = [
     "rtsp:admin:s3cret@127.0.0.1:9/live",
     " rtsp://admin:s3cret@127.0.0.1:9",
     "admin:s3cret@127.0.0.1",
+    '"rtsp://admin:s3cret@127.0.0.1:9/live"',
+    "'http://127.0.0.1:9/video?password=s3cret'",
+    "\u201crtsp://admin:s3cret@127.0.0.1\u201d",
+    "url=rtsp://admin:s3cret@127.0.0.1:9/live",
+    'CAMERA_URL="http:/127.0.0.1:9/video?password=s3cret"',
+    "<srt://127.0.0.1:9?passphrase=s3cret>",
+    "ffmpeg:rtsp://admin:s3cret@127.0.0.1:9",
+    "'admin:s3cret@127.0.0.1'",
 ]
 
 
@@ -57,6 +65,8 @@ def test_in_python(url):
     assert "s3cret" not in str(failure.value)
 
 
-@pytest.mark.parametrize("name", ["cam:1.mp4", "cam:1@2x.mp4", "C:/me@home/a.mp4", "http/a.mp4"])
+@pytest.mark.parametrize(
+    "name", ["cam:1.mp4", "cam:1@2x.mp4", "C:/me@home/a.mp4", "http/a.mp4", "my notes:/a.mp4"]
+)
 def test_odd_file_names_are_not_urls(name):
     assert values.path(name).as_posix() == name
