@@ -15,6 +15,7 @@ from niidmsl_cli import errors
 from niidmsl_cli.cli.console import ExitCode, say
 from niidmsl_cli.options import values
 from niidmsl_cli.options.address import public_address, resembles_url
+from niidmsl_cli.runtime.library_logs import silence_libraries
 from niidmsl_cli.runtime.resources import share_one_heap
 
 # Each is a module of this package with a `command`, imported only when it is needed.
@@ -93,6 +94,7 @@ def main() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
     share_one_heap()
+    silence_libraries()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     code: int = ExitCode.FAILED
 

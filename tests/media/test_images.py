@@ -109,7 +109,7 @@ def test_unclear_folders_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".png", ".jpg", ".bmp", ".tif"])
-def test_broken_images_are_named_and_skipped_in_silence(tmp_path, capfd, suffix):
+def test_broken_images_are_named_and_skipped(tmp_path, suffix):
     clips.write_folder(tmp_path, FRAMES, "{}" + suffix)
     for number, kept in ((0, 0), (4, 20), (5, 700)):
         path = tmp_path / f"{number}{suffix}"
@@ -118,7 +118,6 @@ def test_broken_images_are_named_and_skipped_in_silence(tmp_path, capfd, suffix)
     assert [frame.number for frame in source.read(range(12))] == [1, 2, 3, *range(6, 12)]
     assert source.damaged
     assert source.warnings == [f"{tmp_path}: 3 of 12 frames are damaged or unreadable: 0, 4-5"]
-    assert capfd.readouterr().err == ""
 
 
 def test_image_of_another_size_is_rescaled(tmp_path):

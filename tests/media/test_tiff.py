@@ -125,3 +125,20 @@ def test_unknown_colour_space_is_named(tmp_path):
     for path in write_both(tmp_path, RGB, photometric="itulab"):
         with pytest.raises(InputError, match="colour space ITULAB"):
             open_source(path)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+@pytest.mark.parametrize("table", ["green", "inverted"])
+def test_imagejs_look_up_table_is_only_for_display(tmp_path, dtype, table):
+    values = np.random.default_rng(0).integers(30, 200, (4, 16, 24)).astype(dtype)
+    green = np.outer([0, 257, 0], np.arange(256)).astype("u2")
+    options = (
+        {"extratags": [(320, "H", green.size, green.ravel(), True)]} if table == "green" else {}
+    )
+    for name, array in (("stack.tif", values), ("still.tif", values[0])):
+        tifffile.imwrite(tmp_path / name, array, imagej=True, **options)
+        with tifffile.TiffFile(tmp_path / name, mode="r+") as file:
+            for page in file.pages:
+                page.aspage().tags["PhotometricInterpretation"].overwrite(3 * (table == "green"))
+    assert np.array_equal(clips.read_all(tmp_path / "stack.tif")[1][..., 0], values)
+    assert np.array_equal(read_image(tmp_path / "still.tif"), values[0, :, :, None])

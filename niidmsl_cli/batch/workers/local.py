@@ -19,6 +19,7 @@ from multiprocessing.connection import Connection, wait
 from niidmsl_cli.batch.task import Outcome, Task
 from niidmsl_cli.batch.workers.stalls import SECONDS_BETWEEN_CHECKS, StallTimer, on_advance
 from niidmsl_cli.batch.workers.worker import run_task
+from niidmsl_cli.runtime.library_logs import silence_libraries
 from niidmsl_cli.runtime.resources import share_one_heap
 
 # How long a worker that was told to stop gets to remove its unfinished files.
@@ -117,6 +118,7 @@ def _serve(connection: Connection) -> None:
     # A job's warnings are in its outcome.
     logging.getLogger("niidmsl_cli").addHandler(logging.NullHandler())
     share_one_heap()
+    silence_libraries()
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     with suppress(KeyboardInterrupt):
         signal.signal(signal.SIGTERM, _interrupt_once)

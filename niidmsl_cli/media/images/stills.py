@@ -16,9 +16,6 @@ PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 JPEG_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
-# Failures are reported by the caller, in one line. OpenCV 4.13 moved the function.
-getattr(cv2.utils, "logging", cv2).setLogLevel(0)
-
 
 def read_image(path: Path) -> np.ndarray:
     """Upright grey or RGB (height, width, 1 or 3) at full depth, without alpha."""
@@ -74,7 +71,7 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise OutputError(f"cannot write {path}: {error.strerror}") from error
+        raise OutputError(f"cannot write {path}: {error.strerror or error}") from error
 
 
 def write_image(path: Path, image: np.ndarray) -> None:

@@ -1,7 +1,6 @@
 """The pixels of a TIFF page, whether it is a still or part of a stack."""
 
 import io
-import logging
 import math
 import os
 from collections.abc import Iterator
@@ -28,9 +27,6 @@ ORIENTATIONS = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
-
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
-logging.getLogger("tifffile").propagate = False
 
 
 @contextmanager
@@ -83,6 +79,12 @@ def read_page(page: TiffPage, following: int | None = None) -> np.ndarray:
 
 
 def _grey_or_rgb(page: TiffPage, image: np.ndarray) -> np.ndarray:
+    first = page.parent.pages.first
+    # Microscopy programs store their display's look-up table as a palette or as MinIsWhite.
+    is_measured = first.is_imagej or first.is_ome
+    has_table = page.photometric in (PHOTOMETRIC.PALETTE, PHOTOMETRIC.MINISWHITE)
+    if is_measured and has_table and page.bitspersample >= 8:
+        return image
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         shift = 8 if page.colormap.max() > 255 else 0  # Some writers store 8-bit colours.
         return (page.colormap.T >> shift).astype(np.uint8)[image[:, :, 0]]
