@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from niidmsl_cli.errors import UsageError
+from niidmsl_cli.media.images.ome import OmeImage, find_image
 
 if TYPE_CHECKING:  # folders of other images do without it
     from tifffile import TiffFile, TiffPage
@@ -35,7 +36,7 @@ class Description:
     interval: float | None = None  # seconds
     pixel_size: tuple[float, float] | None = None  # micrometres across and down
     has_sample_channels: bool = False  # a pixel's samples are sensors, not colours
-    files: frozenset[str] = frozenset()  # that hold its planes, if it names any
+    ome: OmeImage | None = None
 
     @property
     def rate(self) -> float | None:
@@ -48,8 +49,8 @@ UNSTATED = Description()
 
 def describe(file: "TiffFile") -> Description:
     first = file.pages.first
-    if first.is_ome:
-        return _ome(first)
+    if first.is_ome and (image := find_image(file)):
+        return _ome(first, image)
     if first.is_imagej:
         return _imagej(first, file.imagej_metadata or {})
     if not (first.is_shaped and first.description.startswith("{")):
@@ -102,28 +103,20 @@ def _imagej(first: "TiffPage", stated: dict[str, Any]) -> Description:
     )
 
 
-def _ome(first: "TiffPage") -> Description:
-    try:
-        pixels = ElementTree.fromstring(first.description).find(".//{*}Pixels")
-    except ElementTree.ParseError:
-        pixels = None
-    if pixels is None:  # the description is in a companion file
-        return UNSTATED
-    stated = pixels.attrib
-    sizes = {axis: int(stated.get(f"Size{axis}", 1)) for axis in "TZC"}
-    sizes["C"] = max(sizes["C"] // first.samplesperpixel, 1)
+def _ome(first: "TiffPage", image: OmeImage) -> Description:
+    pixels, stated = image.pixels, image.pixels.attrib
     interval = _measure(stated.get("TimeIncrement"), stated.get("TimeIncrementUnit", "s"), _SECONDS)
     across, down = (
         _measure(stated.get(key), stated.get(f"{key}Unit", "µm"), _MICROMETRES)
         for key in ("PhysicalSizeX", "PhysicalSizeY")
     )
     return Description(
-        [(axis, sizes[axis]) for axis in stated.get("DimensionOrder", "XYCZT")[:1:-1]],
+        image.axes,
         [channel.get("Name") for channel in pixels.findall("{*}Channel")],
         interval or _usual_interval(pixels),
         _pair(across, down),
         _has_grey_samples(first),
-        frozenset(one.get("FileName", "") for one in pixels.findall("{*}TiffData/{*}UUID")),
+        image,
     )
 
 

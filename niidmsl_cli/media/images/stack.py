@@ -15,6 +15,7 @@ from niidmsl_cli.imaging.channels import split
 from niidmsl_cli.imaging.frame import as_samples
 from niidmsl_cli.media import listing
 from niidmsl_cli.media.images.hyperstack import Plane, chosen_planes, describe
+from niidmsl_cli.media.images.ome import OWN_FILE, OmeImage, Place, beside
 from niidmsl_cli.media.images.sequence import ImageSequence
 from niidmsl_cli.media.images.tiff import decoding_errors, read_page
 from niidmsl_cli.media.limits import check_stored_size
@@ -46,10 +47,8 @@ class TiffStack(ImageSequence):
             first = self._stacks[0]
             if first.is_whole_set:
                 paths, self._stacks = paths[:1], [first]
-            if first.has_other_images:
-                self._warn("series", "holds several images, such as positions; read the first")
-            if first.has_guessed_axes:
-                self._warn("axes", "its axes have no names; took them for time, then channels")
+            if first.doubt:
+                self._warn("layout", first.doubt)
             lengths = [stack.frames for stack in self._stacks]
             if min(lengths) < max(lengths) or any(stack.is_cut for stack in self._stacks):
                 self.damaged = self.is_incomplete = True
@@ -79,8 +78,9 @@ class _Stack:
     def __init__(self, path: Path, plane: Plane) -> None:
         listing.check_file(path)
         self._label, self._lock = str(path), threading.Lock()
-        self.has_other_images = self.has_guessed_axes = False
-        self._listed: tifffile.TiffPageSeries | None = None
+        self.doubt: str | None = None
+        self._others: dict[str, tifffile.TiffFile] = {}  # of its OME set, open only while read
+        self._path = path
         try:
             self._file = tifffile.TiffFile(path, is_ome=False)
         except Exception as error:
@@ -97,7 +97,7 @@ class _Stack:
     @property
     def is_whole_set(self) -> bool:
         """Whether it also reads the other files of its acquisition."""
-        return self._listed is not None and len(self.stated.files) > 1
+        return any(place.file != OWN_FILE for place in self._places.values())
 
     def read(self, frame: int) -> list[list[np.ndarray]]:
         """The chosen planes of each channel."""
@@ -115,13 +115,15 @@ class _Stack:
     def _survey(self, path: Path, plane: Plane) -> None:
         try:
             first = self._file.pages.first
-            self._pages = [
+            pages = [
                 index for index, page in enumerate(self._file.pages) if not page.aspage().is_reduced
             ]
             self.stated = describe(self._file)
             axes = [(axis, int(size)) for axis, size in self.stated.axes if size > 1]
             ends_cleanly = self._ends_cleanly()
             width, height = int(first.imagewidth), int(first.imagelength)
+        except InputError:
+            raise
         except Exception as error:
             raise InputError(f"{path}: is a damaged TIFF file") from error
         check_stored_size(self._label, width, height)
@@ -130,40 +132,47 @@ class _Stack:
         # Some programs call a plain stack's pages channels, but they give them no names.
         if [axis for axis, _ in axes] == ["C"] and any(self.stated.names):
             raise InputError(f"{path}: has only one frame, of {axes[0][1]} channels")
-        if first.is_ome and len(axes) < 2:
-            axes = []  # the other frames may be in other files
+        self._places = dict(enumerate(Place(OWN_FILE, page) for page in pages))
+        if image := self.stated.ome:
+            self._follow_ome(image, len(axes))
+            if len(axes) < 2 and image.images_in_file < 2:
+                axes = []  # the other frames may be in other files
         promised = math.prod(size for _, size in axes)
         # A stack past 4 GB, or one cut short, may describe only its first image; the rest follow.
-        self._contiguous = len(self._pages) == 1 and promised > 1 and first.is_final
-        stored = len(self._pages)
+        self._contiguous = len(pages) == 1 and promised > 1 and first.is_final and not image
+        stored = max(self._places, default=-1) + 1
         if self._contiguous:
             following = (self._file.filehandle.size - first.dataoffsets[0]) // first.nbytes
             stored = min(promised, following)
-        if first.is_ome and axes and ends_cleanly:
-            with decoding_errors(self._label):
-                stored, self._contiguous = self._follow_ome(path), False
         self.is_cut = stored < promised or not (ends_cleanly or self._contiguous)
         self._lay_out(axes, stored, plane)
 
-    def _follow_ome(self, path: Path) -> int:
+    def _follow_ome(self, image: OmeImage, axes: int) -> None:
         """OME says where each plane is, which may be in any order and in other files."""
-        if any(Path(name).name != name for name in self.stated.files):
-            raise InputError(f"{path}: names files in other folders; put them beside it")
-        self._file.close()
-        self._file = tifffile.TiffFile(path)
-        self._listed, *others = self._file.series
-        self.has_other_images = bool(others)
-        return len(self._listed)
+        if image.images_in_file > 1 and not axes:
+            self.doubt = "holds several images of one plane each; took them for frames"
+            return
+        if image.images_in_file > 1:
+            self.doubt = "holds several images, such as positions; read the first"
+        elif axes < 2 or not image.files:
+            return
+        for name in image.files:
+            beside(self._path, name)
+        pages, places = len(self._file.pages), sorted(image.places().items())
+        self._places = {n: one for n, one in places if one.file != OWN_FILE or one.page < pages}
 
     def _lay_out(self, axes: list[tuple[str, int]], stored: int, plane: Plane) -> None:
         names, sizes = "".join(axis for axis, _ in axes), [size for _, size in axes]
         if len(axes) < 2:  # programs call a plain stack's one axis anything
             names, sizes = "T", [stored]
         elif "T" not in names:
-            self.has_guessed_axes = names == "QQ" and sizes[0] > sizes[1]
-            names = (
-                "TC" if self.has_guessed_axes else names.replace("Q" if "Q" in names else "Z", "T")
-            )
+            if names == "QQ" and sizes[0] > sizes[1]:
+                names, self.doubt = (
+                    "TC",
+                    "its axes have no names; took them for time, then channels",
+                )
+            else:
+                names = names.replace("Q" if "Q" in names else "Z", "T")
         size = dict.fromkeys("TZC", 1) | dict(zip(names, sizes, strict=True))
         if "Q" in names or len(set(names)) < len(names) or size["C"] > MOST_CHANNELS:
             raise InputError(
@@ -187,12 +196,13 @@ class _Stack:
         with self._lock, decoding_errors(f"{self._label}, page {index}"):
             if self._contiguous:
                 return read_page(self._file.pages.first, following=index)
-            if self._listed is None:
-                return read_page(self._file.pages[self._pages[index]].aspage())
-            if (page := self._listed[index]) is None:
+            place = self._places.get(index)
+            if place and place.file == OWN_FILE:
+                return read_page(self._file.pages[place.page].aspage())
+            if not (place and (path := beside(self._path, place.file)).is_file()):
                 raise InputError(f"{self._label}: page {index} or its file is missing")
-            with ExitStack() as other_file:
-                if page.parent.filehandle.closed:
-                    page.parent.filehandle.open()
-                    other_file.callback(page.parent.filehandle.close)
-                return read_page(page.aspage())
+            if place.file not in self._others:
+                self._others[place.file] = tifffile.TiffFile(path, is_ome=False)
+            with closing((other := self._others[place.file]).filehandle):
+                other.filehandle.open()
+                return read_page(other.pages[place.page].aspage())
