@@ -35,17 +35,19 @@ def pitch(seconds):
 
 
 def record(
-    path, frames, *, since=0.0, sound="aac", codec="libx264", rate=RATE, tags=None, prepare=None
-):
+    path, frames, *, since=0.0, sound="aac", codec="libx264", rate=RATE, tags=None, prepare=None,
+    x264="", sample_rate=None,
+):  # fmt: skip
     """`since` is the first frame's time in the whole recording, for the sound."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f"file:{path}", "w") as output:
         output.metadata.update(tags or {})
-        video = output.add_stream(codec, rate, X264 if codec == "libx264" else {})
+        options = X264 | {"x264-params": f"{X264['x264-params']}:{x264}".rstrip(":")}
+        video = output.add_stream(codec, rate, options if codec == "libx264" else {})
         video.codec_context.height, video.codec_context.width = frames[0].shape[:2]
         video.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         video.codec_context.thread_count = 1
-        sample_rate = 16_000 if sound == "aac" else 48_000 if sound == "libopus" else 8000
+        sample_rate = sample_rate or {"aac": 16_000, "libopus": 48_000}.get(sound, 8000)
         audio = sound and output.add_stream(sound, sample_rate, layout="mono")
         if prepare:
             prepare(video)

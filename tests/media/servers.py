@@ -11,7 +11,8 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from urllib.request import parse_http_list, parse_keqv_list
 
@@ -32,6 +33,9 @@ class Reply:
     status: int = 200
     kind: str = "application/octet-stream"
     location: str = ""
+    block: int = 2**40  # the longest range that is sent
+    is_aligned: bool = False  # a range starts at a multiple of that
+    states_total: bool = True
 
 
 def self_signed(folder, name="IP:127.0.0.1"):
@@ -88,8 +92,11 @@ def web_camera(*replies, certificate=None, digest=False, heard=None):
                 headers["Location"] = reply.location
             if reply.framing == "ranges":
                 start = int(self.headers["Range"].removeprefix("bytes=").partition("-")[0])
-                headers["Content-Range"] = f"bytes {start}-{len(data) - 1}/{len(data)}"
-                data, status = data[start:], 206
+                status = 206 if start < len(data) else 416
+                start -= start % reply.block * reply.is_aligned
+                total = len(data) if reply.states_total else "*"
+                data = data[start : start + reply.block]
+                headers["Content-Range"] = f"bytes {start}-{start + len(data) - 1}/{total}"
             if reply.framing in ("length", "ranges"):
                 headers["Content-Length"] = len(data)
             if reply.framing == "chunks":
@@ -123,6 +130,27 @@ def web_camera(*replies, certificate=None, digest=False, heard=None):
             yield f"{scheme}://{LOGIN}@127.0.0.1:{server.server_port}/live?key=hunter2"
         finally:
             finished.set()
+            server.shutdown()
+
+
+@contextmanager
+def web_folder(folder, on_request=lambda name: None):
+    """The URL of a folder's files. `on_request` is told each name before it is served."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            on_request(self.path[1:])
+            with suppress(OSError):
+                super().do_GET()
+
+        def log_message(self, *line):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
             server.shutdown()
 
 

@@ -15,6 +15,7 @@ from niidmsl_cli.media.live.receiver import Pace
 from niidmsl_cli.media.opening import open_stream
 from niidmsl_cli.options.address import public_address
 from tests.media import clips
+from tests.media.recorder import numbered, record
 from tests.media.servers import Reply, web_camera
 
 FRAMES = clips.scene(60)
@@ -68,7 +69,7 @@ def test_late_frames_are_skipped_unless_the_stream_is_a_recording(
     monkeypatch.setattr("niidmsl_cli.media.live.stream.MAX_DELAY", 0.1)
     with (
         camera(recording * repeats, True) as url,
-        open_stream(url, timeout=1, reconnect=0) as stream,
+        open_stream(url, timeout=3, reconnect=0) as stream,
     ):
         time.sleep(0.4)
         count = len(list(stream.frames()))
@@ -160,7 +161,7 @@ def test_a_fast_camera_without_timestamps_is_live(monkeypatch, fps, skips):
     """200 frames at once are 8 s ahead at the assumed rate, and under 2 s at a fast camera's."""
     monkeypatch.setattr("niidmsl_cli.media.live.stream.MAX_DELAY", 0.1)
     data = b"".join(map(jpeg_part, clips.scene(200)))
-    with camera(data, True) as url, open_stream(url, timeout=1, reconnect=0, fps=fps) as stream:
+    with camera(data, True) as url, open_stream(url, timeout=3, reconnect=0, fps=fps) as stream:
         time.sleep(0.4)
         assert (len(list(stream.frames())) < 190) == skips
 
@@ -180,3 +181,44 @@ def test_a_feed_is_live_at_any_rate_and_after_a_backlog(rate):
 def test_srt_is_refused_with_a_way_round():
     with pytest.raises(InputError, match="through ffmpeg"):
         open_stream("srt://127.0.0.1:9", timeout=1)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.ts"])
+@pytest.mark.parametrize("server", [{}, {"is_aligned": True}, {"states_total": False}])
+def test_a_server_that_caps_its_ranges_gives_every_frame(tmp_path, name, server):
+    options = (
+        {"muxer": {"movflags": "faststart"}}
+        if name == "a.mp4" and server.get("states_total") is False
+        else {}
+    )
+    data = clips.write_h264(tmp_path / name, FRAMES, **options).read_bytes()
+    reply = Reply(data, framing="ranges", block=len(data) // 5, **server)
+    with web_camera(reply) as url, open_stream(url, timeout=20) as stream:
+        assert clips.error(np.array([frame.pixels() for frame in stream.frames()]), FRAMES) < 3
+    assert (stream.damaged, stream.warnings) == (False, [])
+
+
+@pytest.mark.parametrize("is_piped", [False, True])
+@pytest.mark.parametrize(
+    ("name", "clock"), [("a.mkv", "2026-03-14 08:15:30+00:00"), ("a.ts", "None")]
+)
+def test_a_stored_file_on_standard_input_has_its_tags_time_or_none(tmp_path, name, clock, is_piped):
+    path = record(tmp_path / name, numbered(0, 20), tags={"creation_time": "2026-03-14T08:15:30Z"})
+    program = READ_STANDARD_INPUT + "    print(stream.clock.at(0))"
+    with path.open("rb") as file:
+        given = {"input": file.read()} if is_piped else {"stdin": file}
+        printed = subprocess.check_output([sys.executable, "-c", program], **given)
+    assert printed.decode().splitlines() == ["20 False", clock]
+
+
+def test_a_motion_jpeg_camera_that_hangs_up_between_frames_is_joined_again():
+    kind, parts = "multipart/x-mixed-replace; boundary=edge", list(map(jpeg_part, FRAMES))
+    halves = [Reply(b"".join(half), kind=kind) for half in (parts[:30], parts[30:])]
+    with (
+        web_camera(*halves, Reply(status=403, framing="length")) as url,
+        open_stream(url, timeout=20, fps=25) as stream,
+    ):
+        assert clips.error(np.array([frame.pixels() for frame in stream.frames()]), FRAMES) < 3
+    assert stream.damaged
+    assert stream.clock.start is not None
+    assert stream.warnings[0].endswith("before frame 30: the server hung up")

@@ -162,3 +162,10 @@ def test_a_playlist_of_local_files_or_encrypted_segments_is_refused(tmp_path, en
     playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:2\n{entry}\n#EXT-X-ENDLIST\n"
     with pytest.raises(InputError, match=f"http://127.0.0.1.*{cause}"):
         read(Reply(playlist.encode(), kind="application/x-mpegURL"), Reply(bytes(16)))
+
+
+def test_data_lost_within_a_connection_is_reported_as_a_gap(recording):
+    data, starts = recording
+    frames, stream = read(Reply(data[: starts[16]] + data[starts[48] :]))
+    assert_frames(frames, [*range(16), *range(48, 64)])
+    assert stream.warnings[-1].endswith("0.6 s to 1.9 s, before frame 16: data was lost on the way")

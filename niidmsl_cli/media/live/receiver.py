@@ -17,6 +17,7 @@ from av.container import InputContainer
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.imaging.format import DEFAULT_RATE
 from niidmsl_cli.media.live.connection import SCHEMES, UNTRUSTED, Connection
+from niidmsl_cli.media.time.dates import Stated, read_tags
 from niidmsl_cli.media.video.decoding import (
     DECODER_OPTIONS,
     LENIENT_TAGS,
@@ -40,6 +41,9 @@ RECORDING_SPEED = 1.25
 RECORDING_LEAD = 5.0
 # Frames a second. Video that states no timing may be live up to this rate.
 FASTEST_CAMERA = 120
+# Seconds. A camera's backlog is soon used up, after which it keeps time for such a trial.
+TRIAL_LENGTH, MOST_TRIALS = 0.5, 6
+MOTION_JPEG = ("mpjpeg", "mjpeg", "jpeg_pipe")
 BUFFER_BYTES = 64 * 2**20
 BUFFER_PACKETS = 10_000
 
@@ -54,6 +58,9 @@ class Receiver(threading.Thread):
     decoder: av.VideoCodecContext
     time_base: Fraction
     is_timed: bool
+    is_playlist: bool
+    tag: Stated | None
+    _pace: "Pace"
 
     def __init__(self, connection: Connection, fps: float | None, spool: "Spool | None") -> None:
         super().__init__(daemon=True)
@@ -64,6 +71,8 @@ class Receiver(threading.Thread):
         self._stopped = False
         self._resources = ExitStack()
         self._web: WebClient | None = None
+        self._is_camera = False  # By its kind. A pipe or a plain reply may carry anything.
+        self._marks_its_end = True
         self.has_ended = False
         self.is_recording = False
         self.failure: str | None = None
@@ -102,6 +111,25 @@ class Receiver(threading.Thread):
             self._changed.notify_all()
             return self._waiting.popleft()
 
+    @property
+    def is_stored(self) -> bool:
+        """Whether it has proved to be a recording, and no camera that began with a backlog."""
+        is_whole = self.has_ended and not (self.failure or self._stopped)
+        return not self._is_camera and (self._pace.is_certain or (is_whole and self._pace.leads))
+
+    def proves_live(self) -> bool:
+        """Whether the frames are of the present. Waits to see their pace, if nothing else tells."""
+        with self._changed:
+            for _ in range(MOST_TRIALS):
+                played = self._pace.played
+                self._changed.wait_for(
+                    lambda: self._is_camera or self.is_stored or self.has_ended, TRIAL_LENGTH
+                )
+                keeps_time = self._pace.played - played <= RECORDING_SPEED * TRIAL_LENGTH
+                if self._is_camera or self.is_stored or keeps_time:
+                    return not self.is_stored
+        return False
+
     def stop(self) -> None:
         """Hang up, from any thread. `stream` is then gone, but `decoder` still works."""
         with self._changed:
@@ -123,10 +151,10 @@ class Receiver(threading.Thread):
         elif connection.scheme.startswith("http"):
             from niidmsl_cli.media.live.web import WebClient
 
-            self._web = WebClient(connection)
+            self._web = WebClient(connection, with_sound=self._spool is not None)
             self._resources.callback(self._web.close)
             source = self._resources.enter_context(self._web.open_first())
-            self.is_recording = source.size > 0
+            self.is_recording, self._marks_its_end = source.size > 0, source.marks_its_end
             arguments |= {"format": source.format, "io_open": self._web.open_listed}
             # A playlist must not try to reuse FFmpeg's own client.
             options |= {"http_persistent": "0", "http_multiple": "0"}
@@ -147,11 +175,22 @@ class Receiver(threading.Thread):
         self.stream = video_stream(container, self._connection.label, threads=1)
         self.decoder = self.stream.codec_context
         self.time_base = fraction(self.stream.time_base or 1)
-        self.is_timed = container.format.name not in UNTIMED_FORMATS
+        kind, scheme = container.format.name, self._connection.scheme
+        self.is_timed, self.is_playlist = kind not in UNTIMED_FORMATS, kind == "hls"
+        listed = self._web and self._web.stated_start
+        tags = {"creation_time": listed} if listed else self.stream.metadata | container.metadata
+        self.tag = read_tags(tags)
         # An unknown size is None or negative, by version. A playlist's says nothing of its video.
         has_size = self.is_recording or (container.size or 0) > 0
-        has_end = (has_size and container.format.name != "hls") or (container.duration or 0) > 0
-        pace = Pace(self._fps or (None if self.is_timed else self._coded_rate()), has_end)
+        has_end = (has_size and not self.is_playlist) or (container.duration or 0) > 0
+        is_endless = not has_end and (
+            scheme.startswith(("rtsp", "rtmp")) or (kind in MOTION_JPEG and not self._marks_its_end)
+        )
+        is_broadcast = self.is_playlist or scheme in ("rtp", "udp")
+        self._is_camera = is_endless or (is_broadcast and not has_end)
+        self._pace = pace = Pace(
+            self._fps or (None if self.is_timed else self._coded_rate()), has_end
+        )
         for packet in self._video_packets(container):
             now = time.monotonic()
             stamp = packet.dts if packet.dts is not None else packet.pts
@@ -164,7 +203,7 @@ class Receiver(threading.Thread):
                 self._waiting.append((packet, now))
                 self._bytes += packet.size
                 self._changed.notify_all()
-        if self._connection.scheme.startswith(("rtsp", "rtmp")) and not has_end:
+        if is_endless:
             raise InputError("the server hung up")  # as a camera does when it restarts
 
     def _video_packets(self, container: InputContainer) -> Iterator[av.Packet]:
@@ -203,18 +242,20 @@ class Pace:
 
     def __init__(self, rate: float | None, is_certain: bool) -> None:
         self._period = 1 / (rate or FASTEST_CAMERA)
-        self._is_certain = is_certain
+        self.is_certain = is_certain
+        self.leads = False  # By however little.
         self._is_ahead = False
         self._started = time.monotonic()
-        self._played = 0.0
+        self.played = 0.0
         self._stamp: float | None = None
 
     def is_recording(self, stamp: float | None, now: float, has_room: bool) -> bool:
         step = self._period if stamp is None or self._stamp is None else stamp - self._stamp
-        self._played += step if 0 <= step < RECORDING_LEAD else self._period
+        self.played += step if 0 <= step < RECORDING_LEAD else self._period
         self._stamp = stamp
-        lead = self._played - RECORDING_SPEED * (now - self._started)
-        self._is_certain |= lead > 0 and not has_room
+        lead = self.played - RECORDING_SPEED * (now - self._started)
+        self.leads = lead > 0
+        self.is_certain |= self.leads and not has_room
         # A camera that begins with a backlog is live again once that lead is used up.
         self._is_ahead = lead > (0 if self._is_ahead else RECORDING_LEAD)
-        return self._is_certain or self._is_ahead
+        return self.is_certain or self._is_ahead

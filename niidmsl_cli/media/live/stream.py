@@ -21,8 +21,10 @@ from niidmsl_cli.media.live.connection import SCHEMES, Connection
 from niidmsl_cli.media.live.receiver import RECORDING_LEAD, Receiver
 from niidmsl_cli.media.live.spool import Spool
 from niidmsl_cli.media.source import Footage
+from niidmsl_cli.media.time.clock import Anchor, Clock
 from niidmsl_cli.media.video.decoding import FrameConverter
 from niidmsl_cli.media.video.packets import fraction
+from niidmsl_cli.media.video.timeline import MOST_REORDERED
 
 # Seconds. A live frame that has waited longer than this is skipped, so that results keep up.
 MAX_DELAY = 3.0
@@ -34,6 +36,8 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0
 CLOCK_TOLERANCE = 5.0
 # Seconds by which the time of day may fall behind the arrival of frames before it is set again.
 MOST_DRIFT = 1.0
+# A step in the timestamps is a jump if it is over so many seconds, and so many usual steps.
+LEAST_JUMP, JUMP_STEPS = 0.5, 2.5
 RTP_SCHEMES = ("rtsp", "rtp")
 # These bound the memory of an endless stream.
 LISTED_GAPS = 100
@@ -76,6 +80,8 @@ class LiveStream(Footage):
         self._history = _History()
         self._failure: str | None = None
         self._damaged_frames = self._gaps = 0
+        self._packets_since_loss = math.inf
+        self._is_of_the_present = False
         self.spool = Spool(scale) if is_spooled else None
         self._connect()
         try:
@@ -96,6 +102,7 @@ class LiveStream(Footage):
     def frames(self) -> Iterator[Frame]:
         period = 1 / float(self.format.rate)
         clock, last_stamp, last_arrival, skipped = -period, math.nan, math.nan, 0
+        last_step = period
         for number, (frame, arrival, cause) in enumerate(self._decoded, self._first_frame):
             receiver = self._receiver
             stamp = frame.time if self._is_timed and frame.time is not None else math.nan
@@ -106,17 +113,22 @@ class LiveStream(Footage):
                     step > 0 and (receiver.is_recording or abs(step - waited) < CLOCK_TOLERANCE)
                 ):
                     step = waited
+            elif step > max(LEAST_JUMP, JUMP_STEPS * max(period, last_step)):
+                cause = self._cause_of_jump(frame)
+            if cause:
                 self._note_gap(number, clock, step, cause)
+            else:
+                last_step = step
             clock += step if step > 0 else period
             last_stamp, last_arrival = stamp, arrival
             if self.spool:
                 self.spool.note_frame(frame.pts, clock)
-                if self.spool.failure:
-                    self._warn("spool", f"clips may lack frames: {self.spool.failure}")
-            if not (self._start_clock or receiver.is_recording):
+            if self._is_of_the_present and receiver.is_stored:  # one that was slow at first
+                self._take_time_from_tag()
+            if self._is_of_the_present and not receiver.is_recording:
                 self._keep_to_the_present(clock, arrival)
             can_wait = receiver.is_recording or receiver.has_ended or receiver.failure
-            if not can_wait and time.monotonic() - arrival > MAX_DELAY:
+            if not can_wait and time.monotonic() - max(arrival, self._opened) > MAX_DELAY:
                 skipped += 1
                 self._warn("late", f"skipped {skipped} frames to keep up; --scale or --step helps")
             else:
@@ -124,6 +136,17 @@ class LiveStream(Footage):
         if self._failure:
             self.damaged = True
             self._warn("end", f"stopped after {clock + period:.1f} s: {self._failure}")
+
+    def _cause_of_jump(self, frame: av.VideoFrame) -> str | None:
+        """None without a sign of loss, since a camera may also pause."""
+        follows_loss = self._packets_since_loss < MOST_REORDERED
+        if self._receiver.is_playlist and (follows_loss or frame.key_frame):
+            return "its segments were missing from the playlist, or left it before they were read"
+        return "data was lost on the way" if follows_loss else None
+
+    def _take_time_from_tag(self) -> None:
+        tag, self._is_of_the_present = self._receiver.tag, False
+        self.clock = Clock([Anchor(0.0, tag.clock)] if tag else [], is_from_tags=True)
 
     def _keep_to_the_present(self, time: float, arrival: float) -> None:
         """A camera's timestamps drift, and an assumed rate may be far off."""
@@ -149,7 +172,12 @@ class LiveStream(Footage):
             if not self._connection.scheme and self._receiver.has_ended:
                 cause += "; most MP4 files cannot be piped, so name the file or pipe MPEG-TS"
             raise InputError(f"{self.label}: {cause}")
-        self.clock.set(0.0, self._start_clock or _time_of_day(first.arrival))
+        self._is_of_the_present = not self._start_clock and self._receiver.proves_live()
+        if self._start_clock or self._is_of_the_present:
+            self.clock.set(0.0, self._start_clock or _time_of_day(first.arrival))
+        else:
+            self._take_time_from_tag()
+        self._opened = time.monotonic()  # The trial's wait is no sign of being too slow.
         self._decoded = chain([first], decoded, self._decode_after_breaks())
         stream, fps = self._receiver.stream, self._fps
         stated = stream.guessed_rate or stream.average_rate
@@ -171,6 +199,8 @@ class LiveStream(Footage):
             for _ in self._attempts():
                 for decoded in self._decode_connection():
                     cause, self._failure = self._failure, None
+                    if cause:
+                        logger.info("%s: reconnected", self.label)
                     yield decoded._replace(break_before=cause)
                 if not self._failure:
                     break
@@ -212,18 +242,23 @@ class LiveStream(Footage):
             frames, is_damaged = [], True
         for frame in frames:  # those that the decoder held back have none
             frame.time_base = self._receiver.time_base
+        is_flagged = packet is not None and packet.is_corrupt
         # Joining a feed between two keyframes is not damage.
-        if has_begun and (is_damaged or (packet is not None and packet.is_corrupt)):
+        has_loss = has_begun and (is_damaged or is_flagged)
+        self._packets_since_loss = 0 if has_loss else self._packets_since_loss + 1
+        # In a playlist, the flag only marks two segments that do not follow each other.
+        if has_loss and (is_damaged or not self._receiver.is_playlist):
             self.damaged = True
             self._damaged_frames += 1
-            self._warn("damage", f"{self._damaged_frames} frames arrived damaged")
+            count = f"{self._damaged_frames} frame{'s' * (self._damaged_frames > 1)}"
+            self._warn("damage", f"{count} arrived damaged")
         return frames
 
     def _note_gap(self, number: int, start: float, length: float, cause: str) -> None:
         self.damaged = True
         self._gaps += 1
         gap = f"no video from {start:.1f} s to {start + length:.1f} s, before frame {number}"
-        logger.info("%s: reconnected; %s", self.label, gap)
+        logger.info("%s: %s", self.label, gap)
         if self._gaps <= LISTED_GAPS:
             self._warn(f"gap {self._gaps}", f"{gap}: {cause}")
         else:
