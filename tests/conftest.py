@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+from contextlib import contextmanager
 
 import pytest
 
@@ -73,3 +74,15 @@ def open_page(browser):
     yield open_page
     context.close()
     assert problems == []
+
+
+@contextmanager
+def file_size_limit(size):
+    """Writes fail partway, as on a disk that fills up."""
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

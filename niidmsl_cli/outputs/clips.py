@@ -1,14 +1,16 @@
 """A video of each event."""
 
-from collections import deque
+import logging
+from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from niidmsl_cli.errors import InputError
 from niidmsl_cli.events.log import EventLog, Phase
 from niidmsl_cli.events.types import Event, Observation
-from niidmsl_cli.media.source import Footage, Source
+from niidmsl_cli.media.source import Footage, Source, describe_runs
 from niidmsl_cli.options.settings import Settings
 
 # Seconds of a stream that are kept for events recognised late, such as an object that was left.
@@ -18,21 +20,29 @@ DRAFT = ".next"  # whoever watches a live folder must never read half a file
 # Writes the footage between two times to a file, and returns the time of its first frame.
 Cut = Callable[[float, float, Path], float | None]
 
+logger = logging.getLogger(__name__)
 
-def event_clips(folder: Path, footage: Footage, log: EventLog, settings: Settings) -> "EventClips":
+
+def event_clips(
+    folder: Path, footage: Footage, log: EventLog, settings: Settings, losses: list[str]
+) -> "EventClips":
+    """`losses` is told in the end what could not be written."""
     from niidmsl_cli.media.write.clips import cut_clip
 
     if isinstance(footage, Source):
-        return EventClips(folder, partial(cut_clip, footage), log, settings)
-    return LiveClips(folder, footage, log, settings)
+        return EventClips(folder, partial(cut_clip, footage), log, settings, losses)
+    return LiveClips(folder, footage, log, settings, losses)
 
 
 class EventClips:
     """Cuts each event out of the footage once it has ended."""
 
-    def __init__(self, folder: Path, cut: Cut, log: EventLog, settings: Settings) -> None:
+    def __init__(
+        self, folder: Path, cut: Cut, log: EventLog, settings: Settings, losses: list[str]
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._cut = folder, cut
+        self._folder, self._cut, self._losses = folder, cut, losses
+        self._failed: dict[str, list[int]] = defaultdict(list)  # events' numbers, by cause
         self._before, self._after = settings.before, settings.after
         self._ended: deque[Event] = deque()  # filled on the log's thread
         log.listeners.append(self._listen)
@@ -42,6 +52,10 @@ class EventClips:
 
     def close(self) -> None:
         self._write_ended()
+        while self._failed:
+            cause, numbers = self._failed.popitem()
+            events = f"event{'s' * (len(numbers) > 1)} {describe_runs(sorted(numbers))}"
+            self._losses.append(f"no clip of {events}: {cause}")
 
     def _listen(self, phase: Phase, event: Event) -> None:
         if phase == "end":
@@ -56,9 +70,13 @@ class EventClips:
         name, draft = f"event_{event.number:04}{clock}.mp4", self._folder / DRAFT
         start, end = event.start_time - self._before, event.end_time + self._after
         try:
-            if self._cut(start, end, draft) is not None:
-                draft.replace(self._folder / name)
-                event.clip = f"{self._folder.name}/{name}"
+            if self._cut(start, end, draft) is None:
+                raise InputError("none of the frames can be read again")
+            draft.replace(self._folder / name)
+            event.clip = f"{self._folder.name}/{name}"
+        except Exception as error:  # whatever it is, the other results are worth keeping
+            cause = getattr(error, "strerror", None) or str(error).replace(str(draft), "the file")
+            self._failed[cause].append(event.number)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -66,13 +84,19 @@ class EventClips:
 class LiveClips(EventClips):
     """Cuts on a thread of its own, so that encoding a long event does not hold up the stream."""
 
-    def __init__(self, folder: Path, stream: Footage, log: EventLog, settings: Settings) -> None:
+    def __init__(
+        self, folder: Path, stream: Footage, log: EventLog, settings: Settings, losses: list[str]
+    ) -> None:
         self._spool = stream.spool  # type: ignore[attr-defined]
-        super().__init__(folder, self._spool.cut, log, settings)
+        super().__init__(folder, self._spool.cut, log, settings, losses)
+        self._has_told = False
         self._cutter = ThreadPoolExecutor(1)
         self._cutting: Future[None] | None = None
 
     def add(self, observation: Observation) -> None:
+        if self._spool.failure and not self._has_told:  # a stream's warnings come only at its end
+            self._has_told = True
+            logger.info("Clips will lack frames: %s", self._spool.failure)
         if self._cutting and not self._cutting.done():
             return
         self._finish_cutting()
@@ -86,6 +110,8 @@ class LiveClips(EventClips):
         self._cutter.shutdown()
         self._finish_cutting()
         self._spool.finish()
+        if self._spool.failure:
+            self._losses.append(f"clips may lack frames: {self._spool.failure}")
         super().close()
 
     def _finish_cutting(self) -> None:

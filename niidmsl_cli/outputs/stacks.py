@@ -37,7 +37,7 @@ def decomposed(separation: Separation) -> tuple[np.ndarray, np.ndarray]:
 
 
 class StackFiles:
-    def __init__(self, folder: Path, format: Format, is_timed: bool) -> None:
+    def __init__(self, folder: Path, format: Format, is_timed: bool, length: int | None) -> None:
         from niidmsl_cli.media.write.ome import OmeWriter
 
         channels = tuple(format.views) or CHANNEL_NAMES[format.channels]
@@ -46,8 +46,9 @@ class StackFiles:
         self._writers: list[OmeWriter] = []
         with ExitStack() as opened:
             for file, names in files:
-                self._writers.append(OmeWriter(folder / file, names, interval, format.pixel_size))
-                opened.callback(self._writers[-1].close)
+                writer = OmeWriter(folder / file, names, interval, format.pixel_size, length)
+                self._writers.append(writer)
+                opened.callback(writer.close)
             self._opened = opened.pop_all()
 
     def add(self, observation: Observation) -> None:

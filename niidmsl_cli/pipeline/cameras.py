@@ -47,6 +47,7 @@ class Camera:
     only_scored: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     truth: Truth | None = None
     notes: list[str] = field(default_factory=list)
+    losses: list[str] = field(default_factory=list)  # results that could not be written
 
     @property
     def is_live(self) -> bool:
@@ -74,11 +75,15 @@ class Camera:
 
     @property
     def is_damaged(self) -> bool:
-        return self.footage.damaged or (self.truth is not None and self.truth.damaged)
+        return bool(
+            self.footage.damaged or self.losses or (self.truth is not None and self.truth.damaged)
+        )
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.footage.warnings, *self.notes, *(self.truth.warnings if self.truth else ())]
+        losses = [f"{self.footage.label}: {loss}" for loss in self.losses]
+        of_truth = self.truth.warnings if self.truth else ()
+        return [*self.footage.warnings, *self.notes, *losses, *of_truth]
 
     def frames(self) -> Generator[Frame, None, None]:
         """The selected frames, and among them those that are only scored."""

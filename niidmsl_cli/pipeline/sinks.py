@@ -78,8 +78,12 @@ def object_sinks(
     openers: Openers[Observation] = {
         "boxes": BoxWriter,
         "tracks": lambda path: TrackWriter(path, picture, camera.format, still),
-        "stacks": lambda path: StackFiles(folder, camera.format, camera.footage.is_timed),
-        "clips": lambda path: event_clips(path, camera.footage, log, camera.settings),
+        "stacks": lambda path: StackFiles(
+            folder, camera.format, camera.footage.is_timed, camera.length
+        ),
+        "clips": lambda path: event_clips(
+            path, camera.footage, log, camera.settings, camera.losses
+        ),
     }
     return _open(openers, camera, folder)
 

@@ -11,6 +11,7 @@ from niidmsl_cli.media.opening import open_source, open_stream
 from niidmsl_cli.media.periods import find_period
 from niidmsl_cli.media.write.clips import cut_clip
 from niidmsl_cli.options.values import position
+from tests.data import DATA, needs_data
 from tests.media.recorder import (
     RATE,
     heard,
@@ -67,6 +68,67 @@ def test_clip_has_its_frames_and_their_sound(tmp_path, suffix, codec, sound, cop
     assert cut_clip(open_source(tmp_path / "in"), start, end, clip) == pytest.approx(start)
     assert_plays(clip, start, end, bool(sound))
     assert all(is_copied(clip, paths, kind) for kind in copies)
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg4"])
+@pytest.mark.parametrize("sample_rate", [8000, 11_025, 24_000])
+def test_mp3_is_encoded_again_where_mp4_cannot_hold_it(tmp_path, codec, sample_rate):
+    options = {"codec": codec, "sound": "libmp3lame", "sample_rate": sample_rate}
+    path, clip = record(tmp_path / "a.mkv", numbered(0, 50), **options), tmp_path / "clip.mp4"
+    cut_clip(open_source(path), 1.4, 3.6, clip)
+    assert_plays(clip, 1.4, 3.6)
+    assert is_copied(clip, [path], "audio") == (sample_rate > 16_000)
+    assert is_copied(clip, [path]) == (codec == "libx264")
+
+
+PLAY = """async (video, time) => {
+    const until = event => new Promise(done => { video[event] = video.onerror = done; });
+    video.muted = true;
+    video.playbackRate = 4;
+    for (const start of [0, time]) {
+        if (video.error) break;
+        video.currentTime = start;
+        video.play().catch(() => {});
+        await until("onended");
+    }
+    return [video.error?.message ?? null, video.currentTime, video.webkitAudioDecodedByteCount > 0];
+}"""
+
+
+def assert_browser_plays(open_page, clip, length, has_sound):
+    """To its end, from its start and from its middle."""
+    page = clip.with_suffix(".html")
+    page.write_text(f'<video src="{clip.name}">')
+    result = open_page(page, beside="*.mp4").locator("video").evaluate(PLAY, length * 0.7)
+    assert result == [None, pytest.approx(length, abs=0.3), has_sound]
+
+
+@needs_data
+@pytest.mark.parametrize(("name", "has_sound"), [("opengop.mp4", False), ("mp3_8k.mkv", True)])
+def test_a_browser_plays_clips_of_awkward_files(tmp_path, open_page, name, has_sound):
+    cut_clip(open_source(DATA / "files" / name), 4.6, 8.6, tmp_path / "clip.mp4")
+    assert_browser_plays(open_page, tmp_path / "clip.mp4", 4, has_sound)
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.ts", 2.2), ("a.mkv", 0)])
+def test_a_browser_plays_clips_of_open_groups(tmp_path, open_page, name, start):
+    options = {"x264": "open-gop=1:b-adapt=0:keyint=11", "sound": "libmp3lame"}
+    path = record(tmp_path / name, numbered(0, 60), **options, sample_rate=16_000)
+    cut_clip(open_source(path), start, start + 3, tmp_path / "clip.mp4")
+    assert_plays(tmp_path / "clip.mp4", start, start + 3)
+    assert_browser_plays(open_page, tmp_path / "clip.mp4", 3, True)
+
+
+def test_stream_with_open_groups_loses_no_frame_between_the_spools_files(tmp_path):
+    path = record(tmp_path / "a.ts", numbered(0, 90), x264="open-gop=1:b-adapt=0:keyint=11")
+    with (
+        web_camera(Reply(path.read_bytes())) as url,
+        open_stream(url, timeout=20, is_spooled=True) as stream,
+    ):
+        assert len(list(stream.frames())) == 90
+        stream.spool.finish()
+        stream.spool.cut(2.5, 7.5, tmp_path / "clip.mp4")
+    assert_plays(tmp_path / "clip.mp4", 2.5, 7.5)
 
 
 def test_transport_streams_are_copied_without_loss(tmp_path):
@@ -167,7 +229,7 @@ def test_stream_is_cut_from_its_spool(tmp_path, name, codec, sound):
 def test_stream_begins_at_the_present(tmp_path):
     data = record(tmp_path / "a.ts", numbered(0, 20)).read_bytes()
     before = datetime.now().astimezone()
-    with web_camera(Reply(data)) as url, open_stream(url, timeout=20) as stream:
+    with web_camera(Reply(data, "stall")) as url, open_stream(url, timeout=20) as stream:
         now = stream.clock.at(0)
     assert before <= now <= datetime.now().astimezone()
 

@@ -4,45 +4,31 @@ The decoder reports damage only if told to fail on any error, and then it also d
 beside a malformed message, which some cameras put before each keyframe.
 """
 
-import re
 from collections.abc import Iterator
 
 import av
+
+from niidmsl_cli.media.video.units import has_lengths, unit_starts
 
 SEI_UNITS = (39, 40)
 UNSPECIFIED_UNIT = 48  # Decoders pass over it.
 # Orientation, the picture's checksum, and its transfer curve.
 NEEDED_MESSAGES = (47, 132, 147)
-START_CODE = re.compile(b"\0\0\1")
-# The header that MP4 and Matroska use, with which units have lengths instead of start codes.
+# In the track's header of MP4 and Matroska.
 LENGTH_SIZE_AT, ARRAY_COUNT_AT = 21, 22
 
 
 def hide_packet_messages(packet: av.Packet, header: bytes | None) -> None:
     data = memoryview(packet)
-    if header and _has_lengths(header):
-        _hide(data, _units_with_lengths(data, (header[LENGTH_SIZE_AT] & 3) + 1))
-    else:
-        _hide(data, (match.end() for match in START_CODE.finditer(data)))
+    _hide(data, unit_starts(data, header, LENGTH_SIZE_AT))
 
 
 def without_messages(header: bytes) -> bytes:
     """A track's header, which may hold messages too."""
     data = memoryview(bytearray(header))
-    if _has_lengths(header):
+    if has_lengths(header, LENGTH_SIZE_AT):
         _hide(data, _header_units(header))
     return bytes(data)
-
-
-def _has_lengths(header: bytes) -> bool:
-    return len(header) > ARRAY_COUNT_AT and not header.startswith((b"\0\0\1", b"\0\0\0\1"))
-
-
-def _units_with_lengths(data: memoryview, length_size: int) -> Iterator[int]:
-    at = length_size
-    while at < len(data):
-        yield at
-        at += int.from_bytes(data[at - length_size : at]) + length_size
 
 
 def _header_units(header: bytes) -> Iterator[int]:

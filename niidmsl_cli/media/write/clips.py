@@ -14,6 +14,7 @@ from niidmsl_cli.media.recording.recording import Recording, Stretch
 from niidmsl_cli.media.selection import TIME_TOLERANCE
 from niidmsl_cli.media.source import Source
 from niidmsl_cli.media.video.timeline import MOST_REORDERED, NO_FRAME
+from niidmsl_cli.media.video.units import is_h264_refresh
 from niidmsl_cli.media.write.sound import SoundTrack
 from niidmsl_cli.media.write.video import LONGEST_FRAME, TIME_BASE, VideoWriter
 
@@ -139,8 +140,13 @@ def _add_track(
 
 def _packets(runs: Sequence[_Run]) -> Iterator[av.Packet]:
     for stretch, first, times in runs:
-        for position, _, packet in stretch.file.packets(first, first + len(times)):
+        for position, stream, packet in stretch.file.packets(first, first + len(times)):
             if packet is None:
                 raise _CannotCopy
-            if position >= first:
-                yield packet
+            if position < first:
+                continue
+            # Chromium cannot start or seek at the keyframes of open groups of pictures.
+            codec, is_entry = stream.codec_context, packet.is_keyframe or position == first
+            if is_entry and codec.name == "h264" and not is_h264_refresh(packet, codec.extradata):
+                raise _CannotCopy
+            yield packet

@@ -1,5 +1,6 @@
 """A clip's sound, taken from the files that its frames come from."""
 
+import io
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -42,10 +43,9 @@ class SoundTrack:
         file, (codec, *_) = next(iter(kinds.items()))
         if codec in COPIED_SOUND_CODECS and len(set(kinds.values())) == 1:
             with open_file(file.path, file.parts[0]) as container:
-                self._copy = output.add_stream_from_template(
-                    container.streams.audio[0], opaque=True
-                )
-        else:
+                if _fits_mp4(sound := container.streams.audio[0]):
+                    self._copy = output.add_stream_from_template(sound, opaque=True)
+        if self._copy is None:
             self._encoder = _Encoder(output, max(channels for _, channels, *_ in kinds.values()))
 
     def write_until(self, time: float) -> None:
@@ -113,6 +113,15 @@ class _Encoder:
             frame.sample_rate, frame.pts = ENCODED_RATE, self._samples
             self._samples += frame.samples
             self._output.mux(self._track.encode(frame))
+
+
+def _fits_mp4(sound: av.AudioStream) -> bool:
+    """MP4 has limits of its own, such as no MP3 below 16 kHz, and its muxer knows them."""
+    with suppress(av.FFmpegError, ValueError), av.open(io.BytesIO(), "w", "mp4") as trial:
+        trial.add_stream_from_template(sound, opaque=True)
+        trial.start_encoding()
+        return True
+    return False
 
 
 def _kind_of_sound(stretch: Stretch) -> tuple[str, int, int, bytes | None] | None:
