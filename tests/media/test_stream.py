@@ -222,3 +222,18 @@ def test_a_motion_jpeg_camera_that_hangs_up_between_frames_is_joined_again():
     assert stream.damaged
     assert stream.clock.start is not None
     assert stream.warnings[0].endswith("before frame 30: the server hung up")
+
+
+def test_a_stored_file_that_is_slow_at_first_loses_the_time_of_the_run(recording):
+    program = """
+from niidmsl_cli.media.opening import open_stream
+with open_stream("-", timeout=60) as stream:
+    print(stream.clock.start is None, flush=True)
+    print(len(list(stream.frames())), stream.clock.start is None)
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as process:
+        process.stdin.write(recording)
+        process.stdin.flush()
+        assert process.stdout.readline().split() == [b"False"]
+        assert process.communicate(recording * 30)[0].split() == [b"1860", b"True"]
