@@ -141,12 +141,11 @@ def test_python_takes_a_list_of_files_for_a_camera(files):
     assert camera.events[1].end_clock == datetime(2026, 3, 15, 0, 0, 1, 500_000)
 
 
-def test_a_stream_uses_the_present_and_gets_clips_with_sound(tmp_path, night, film, out):
-    data, before = record(tmp_path / "live.ts", film).read_bytes(), datetime.now().astimezone()
+def test_a_stored_stream_has_no_time_of_day_and_gets_clips_with_sound(tmp_path, night, film, out):
+    data = record(tmp_path / "stored.ts", film).read_bytes()
     with web_camera(Reply(data, framing="length")) as url:
         succeed(out, "apply", night / "model.npz", url, "--write", "events,clips", "--after", 0)
-    began = datetime.fromisoformat(events(out)[0]["start_clock"]) - timedelta(seconds=3)
-    assert before <= began <= datetime.now().astimezone()
+    assert [event["start_clock"] for event in events(out)] == [""] * len(VISITS)
     clips = sorted(out.glob("*/clips/*"))
     assert len(clips) == len(VISITS)
     assert 0 <= len(frame_times(clips[1])) - (20 + 46) <= 2
