@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 TRAINING := .venv/.training
 
-.PHONY: setup demo test lint samples picture cli-docs wheel-check wheel-newest wheel-floors train folds accuracy ablation views paper bench-solver bench bench-recording bench-live
+.PHONY: setup demo test lint samples picture cli-docs wheel-check wheel-newest wheel-floors setup-training train folds accuracy ablation troubles views paper bench-solver bench bench-recording bench-live
 
 setup: $(READY)
 
@@ -49,6 +49,8 @@ $(TRAINING): $(READY)
 	$(BIN)/pip install --quiet --editable ".[train]"
 	touch $@
 
+setup-training: $(TRAINING)
+
 train: $(TRAINING)
 	$(BIN)/python -m training $(ARGS)
 
@@ -65,6 +67,9 @@ accuracy: $(READY)
 
 ablation: $(READY)
 	$(BIN)/python -m benchmarks.ablation $(ARGS)
+
+troubles: $(READY)
+	$(BIN)/python -m benchmarks.troubles $(ARGS)
 
 views: $(READY)
 	$(BIN)/python -m benchmarks.views $(ARGS)

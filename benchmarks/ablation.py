@@ -23,14 +23,14 @@ from niidmsl_cli.masks import noise
 from niidmsl_cli.masks.evidence import Evidence
 from niidmsl_cli.masks.network.features import FEATURES, TILE, UNIT, write_features
 from niidmsl_cli.media.listing import VIDEO_SUFFIXES, list_files
-from training.folds import held_out_weights
+from training.folds import DATA, held_out_weights
 
 SCENE, MASKS = "niidmsl_cli.scene", "niidmsl_cli.masks"
 EVERYTHING = "Nothing"
 _weigh_places = noise.PlaceNoise.__init__
 
 
-def blurred_odds(views: list[Evidence], tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def blurred_odds(_: Any, views: list[Evidence], tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mixture's own odds of an object, averaged over the channels and 5x5 pixels."""
     height, width = (-(-side // TILE) * TILE for side in views[0].residual.shape)
     features = np.full((height, FEATURES, width), -UNIT, np.int16)
@@ -48,7 +48,7 @@ def returning(value: Any) -> Callable[..., Any]:
     return lambda *arguments: value
 
 
-NO_NETWORK = {f"{MASKS}.network.unet.evaluate": blurred_odds}
+NO_NETWORK = {f"{MASKS}.network.unet.Network.evaluate": blurred_odds}
 FRAME_WIDE = {f"{MASKS}.noise.PlaceNoise.__init__": weigh_whole_frame}
 GAUSSIAN = ["--noise", "gaussian"]
 # What to patch, and which options to give, to switch each stage off.
@@ -59,8 +59,8 @@ STAGES: dict[str, tuple[dict[str, Any], list[str]]] = {
     "Weights for each place": (FRAME_WIDE, []),
     "The network and the mixture": (NO_NETWORK, GAUSSIAN),
     "Rank above 1": ({}, ["--rank", "1"]),
-    "Ghost repair in the first plate": (
-        {f"{SCENE}.learning.plate._replace_ghosts": returning(None)},
+    "Ghost repair in the reference image": (
+        {f"{SCENE}.learning.reference._replace_ghosts": returning(None)},
         [],
     ),
 }
@@ -82,19 +82,21 @@ def score(stage: str, sequences: list[Path], folds: Path) -> dict[str, float]:
     cv2.setNumThreads(1)
     (changes, flags), scores = STAGES[stage], {}
     for path in sequences:
-        weights = {f"{MASKS}.network.WEIGHTS": held_out_weights(path, folds)}
+        weights = ["--weights", str(held_out_weights(path, folds) or "auto")]
         videos = [path / name for name in list_files(path, VIDEO_SUFFIXES)]
         with contextlib.ExitStack() as patches:
-            for target, value in (changes | weights).items():
+            for target, value in changes.items():
                 patches.enter_context(mock.patch(target, value))
-            if (found := f_measure(videos[0] if videos else path, path, flags)) is not None:
+            if (
+                found := f_measure(videos[0] if videos else path, path, flags + weights)
+            ) is not None:
                 scores[path.name] = found
     return scores
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data")
+    parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--folds", type=Path, default=ROOT / "build/folds")
     options = parser.parse_args()
     scoring = partial(score, sequences=find_sequences(options.data, None), folds=options.folds)

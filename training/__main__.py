@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from niidmsl_cli.masks.network.unet import SHIPPED_WEIGHTS
+from niidmsl_cli.masks.network.weights import SHIPPED_WEIGHTS
 from training.examples import Examples
-from training.folds import FOLDS, SCENES
+from training.folds import DATA, FOLDS, SCENES
 from training.footage import OBJECT, UNKNOWN, real_clips
 from training.network import Network, to_arrays
 
@@ -84,7 +84,7 @@ def train(examples: Examples, steps: int, seed: int) -> Network:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared/data")
+    add("--data", type=Path, default=DATA)
     add("--hold-out", type=int, choices=range(len(FOLDS)), help="a fold of scenes to leave out")
     add("--out", type=Path, help="where the weights go, if not into the package")
     add("--steps", type=int, default=STEPS)

@@ -10,17 +10,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from niidmsl_cli.imaging import registration
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.imaging.morphology import dilated
 from niidmsl_cli.imaging.planes import compose, to_image, to_planes
+from niidmsl_cli.imaging.pose import Pose
 from niidmsl_cli.imaging.resample import resize
 from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.masks.noise import PlaceNoise
 from niidmsl_cli.media.opening import open_source
 from niidmsl_cli.media.source import Source
 from niidmsl_cli.options.settings import Settings
-from niidmsl_cli.scene.learning.estimation import Start, choose_probes, fit_scenes
+from niidmsl_cli.scene.learning.estimation import Initialisation, choose_probes, fit_scenes
 from niidmsl_cli.scene.learning.initialisation import registered_frames
 from niidmsl_cli.scene.methods import working_factor
 from niidmsl_cli.scene.types import CameraSample
@@ -84,10 +84,10 @@ def fitted_clip(
     count, height, width, channels = pixels.shape
     format = Format(width, height, channels)
     sample = CameraSample("", format, 1, np.arange(count), pixels, np.ones(count, bool))
-    pixels, motions = registered_frames(pixels, sample)
-    if any(motion is not registration.STILL for motion in motions):
+    pixels, poses = registered_frames(pixels, sample)
+    if any(not pose.is_still for pose in poses):
         previous = registered_frames(previous, sample)[0]
-        labels = [_registered_labels(*pair) for pair in zip(labels, motions, strict=True)]
+        labels = [_registered_labels(*pair) for pair in zip(labels, poses, strict=True)]
     known = np.stack(labels)
     scored = (known != UNKNOWN).any(axis=0)
     hidden = np.stack([dilated((one != BACKGROUND) & scored, 3) for one in known])
@@ -96,7 +96,9 @@ def fitted_clip(
     if is_brief:
         hidden = _hidden_from_median(pixels, median, known)
     gains, probes = np.ones((count, 3), np.float32), choose_probes(pixels, None, 0)
-    start = Start(sample, CHANNEL_NAMES[channels], pixels, motions, plate, gains, hidden, probes)
+    start = Initialisation(
+        sample, CHANNEL_NAMES[channels], pixels, poses, plate, gains, hidden, probes
+    )
     (scene,) = fit_scenes([start], Settings(threads=1), rounds=1)
     known[:, (known == OBJECT).all(axis=0)] = UNKNOWN  # it never moved
     return Clip(
@@ -120,6 +122,8 @@ def _hidden_from_median(pixels: np.ndarray, median: np.ndarray, labels: np.ndarr
     return np.stack([dilated(one, 2) for one in differs])
 
 
-def _registered_labels(labels: np.ndarray, motion: np.ndarray) -> np.ndarray:
+def _registered_labels(labels: np.ndarray, pose: Pose) -> np.ndarray:
     flags = cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
-    return cv2.warpAffine(labels, motion, labels.shape[::-1], flags=flags, borderValue=UNKNOWN)
+    return cv2.warpAffine(
+        labels, pose.matrix[:2], labels.shape[::-1], flags=flags, borderValue=UNKNOWN
+    )

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
-from niidmsl_cli.masks.network.features import FEATURES
+from niidmsl_cli.masks.network.convolution import LARGEST
+from niidmsl_cli.masks.network.features import FEATURES, UNIT
 
 # Channels at a half, a quarter, an eighth and a sixteenth of the size. The product works on
 # blocks of 16 channels, so fewer would cost as much.
@@ -16,7 +17,7 @@ WIDTHS = (16, 16, 32, 32)
 
 def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.Hardtanh(0, LARGEST / UNIT))
 
 
 class Network(nn.Module):

@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.errors import InputError, OutputError, UsageError
-from niidmsl_cli.media.handed import HandedFrames
+from niidmsl_cli.masks.network.weights import weights_digest
+from niidmsl_cli.media.pushed import PushedFrames
 from niidmsl_cli.options import values
 from niidmsl_cli.options.settings import Settings, parse_settings
 from niidmsl_cli.outputs.stacks import decomposed
@@ -26,13 +27,13 @@ from niidmsl_cli.scene.types import CameraModel, Model, Separation, Separator
 # The others choose frames, files or events, which are the caller's business here.
 _OPTIONS = (
     *("fps", "scale", "roi", "background", "sensitivity", "absorb_after"),
-    *("rank", "noise", "iterations", "seed", "online"),
+    *("rank", "noise", "iterations", "seed", "online", "weights"),
 )
 
 
 @dataclass
 class _Run:
-    frames: HandedFrames
+    frames: PushedFrames
     camera: Camera
     separator: Separator
 
@@ -76,13 +77,13 @@ class Subtractor:
         seconds, rate = None if time is None else _seconds(time), _rate(learningRate)
         pixels = np.asarray(image if frame is None else frame)
         run = self._run = self._run or self._start(pixels)
-        handed = run.frames.frame(pixels, seconds, is_frozen=rate == 0)
+        pushed = run.frames.frame(pixels, seconds, is_frozen=rate == 0)
         if rate >= 1:
             camera = run.camera
             model = methods.unlearnt(camera.name, camera.format, camera.settings)
             run.separator = _open(model, camera)
         methods.set_learning_rate(run.separator, rate if 0 <= rate < 1 else None)
-        self._latest = run.separator.separate(handed)
+        self._latest = run.separator.separate(pushed)
         return _into(fgmask, self._latest.mask.copy())
 
     def getBackgroundImage(
@@ -138,14 +139,17 @@ class Subtractor:
         if not self._run:
             raise UsageError("there is no model to save before the first frame")
         format, separator = self._run.frames.format, self._run.separator
+        network = weights_digest(self._settings.weights)
         try:
-            save_model(Path(path), Model([separator.model()], format.scale, [format.levels]))
+            save_model(
+                Path(path), Model([separator.model()], format.scale, [format.levels], network)
+            )
         except OSError as error:
             raise OutputError(f"{path}: cannot be written: {error.strerror}") from error
 
     def _start(self, first: np.ndarray) -> _Run:
         settings = self._settings
-        frames = HandedFrames(first, self._bgr, next(iter(settings.fps), None), settings.scale or 1)
+        frames = PushedFrames(first, self._bgr, next(iter(settings.fps), None), settings.scale or 1)
         camera = new_camera(frames, settings)
         (model,) = starting_models(self._saved, [camera])
         return _Run(frames, camera, _open(model, camera))

@@ -12,6 +12,7 @@ from typing import Any
 
 from niidmsl_cli.batch.task import Outcome, Task
 from niidmsl_cli.errors import InputError
+from niidmsl_cli.masks.network.weights import weights_digest
 from niidmsl_cli.media import listing
 from niidmsl_cli.media.subfolders import videos_by_subfolder
 from niidmsl_cli.pipeline.job import REPORT_FILE, Job
@@ -21,13 +22,14 @@ LEDGER = ".niidmsl-batch"  # the folder of receipts; it also marks a batch's out
 
 
 def fingerprint(job: Job) -> str:
-    """Changes with the program's version, the settings, or any input's path, size or date."""
+    """Changes with the version, the weights, the settings, or any input's path, size or date."""
     settings = job.settings.as_json()
     del settings["threads"]  # never changes a result
     try:
         files = [_state(file) for path in job.input_paths() for file in _files_read(path)]
         sidecars = (sidecar(path, n) for path in job.truths for n in (ROI_FILE, TEMPORAL_ROI_FILE))
         files += [_state(path) for path in sidecars if path]
+        settings["weights"] = weights_digest(job.settings.weights)
     except (InputError, OSError):
         files = []  # the job will fail, and say why
     paths = [str(path.resolve()) for path in job.input_paths()]

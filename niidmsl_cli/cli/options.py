@@ -61,7 +61,7 @@ SELECTION = (
 STREAM = ("timeout", "reconnect", "tls_verify")
 SOLVER = ("rank", "noise", "iterations", "seed")
 LEARNING = (*SOLVER, "fit_frames", "online", "paper")
-MASKS = ("sensitivity", "absorb_after")
+MASKS = ("sensitivity", "absorb_after", "weights")
 EVENTS = ("min_area", "min_duration", "merge_gap", "before", "after")
 VIDEO = ("write", *SELECTION, *MASKS, *LEARNING, *EVENTS, "threads")
 
@@ -112,6 +112,7 @@ _HELP = {
         "TIME|auto",
         "How long an object rests before it is background; auto is 5m, or more in a time-lapse.",
     ),
+    "weights": ("FILE|auto", "The decision network's weights; auto is those in the package."),
     "rank": ("N|auto", "The highest rank that the fit may have."),
     "noise": ("KIND", f"Noise model or loss: {', '.join(NOISE_KINDS)}."),
     "iterations": ("N|auto", "The most iterations of the solver."),

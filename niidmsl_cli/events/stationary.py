@@ -9,7 +9,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from niidmsl_cli.events.regions import Box
@@ -17,8 +16,10 @@ from niidmsl_cli.events.stillness import Stillness
 from niidmsl_cli.events.tracking import Detection, Track
 from niidmsl_cli.events.types import Event, Kind, Moment
 from niidmsl_cli.imaging.format import Format, Picture
-from niidmsl_cli.imaging.resample import shrink
+from niidmsl_cli.imaging.planes import to_planes
 from niidmsl_cli.imaging.runs import LABEL
+from niidmsl_cli.scene import ghosts
+from niidmsl_cli.scene.recognition import Thumbnail, Verdict, compare
 from niidmsl_cli.scene.types import Separation
 
 # Seconds of stillness after which a region is tested for being a ghost, and after which it has
@@ -27,15 +28,11 @@ GHOST_SECONDS, LEFT_SECONDS, PARKED_SECONDS = 0.2, 3.0, 60.0
 TRAVEL = 1.5  # times its own size
 LEAST_CELLS = 32  # working pixels; a smaller region has no outline to judge
 MARGIN = 3  # working pixels around a region
-GHOST_RATIO = 1.5  # of the outline's strength in the background to that in the frame
 CLOSER = 0.5  # a place shows the object, or the ground, if it is this much closer to that one
 LEAST_COVER = 0.3  # the share of a watched object that is foreground while anything is there
 LOOK_SECONDS = 0.2  # between looks at the watched objects
 FORGET_SECONDS = 10.0  # without foreground: it has been absorbed into the background
 MOST_WATCHED = 100
-# A card or a cut hides an object without removing it. The view is the same while a reduced copy
-# of it differs, in the median, by less than this share of its spread or this many levels.
-OVERVIEW_STEP, SAME_VIEW_SHARE, SAME_VIEW_LEVELS = 8, 0.5, 4.0
 
 
 @dataclass(eq=False)
@@ -48,22 +45,16 @@ class _Place:
     appearance: np.ndarray
     ground: np.ndarray
     last_shown: Moment
-    overview: np.ndarray  # of the whole frame at that moment
+    overview: Thumbnail  # of the whole frame at that moment
     covered_at: float
     thumbnail: bytes = b""
     is_gone: bool = False
 
-    def outline_ratio(self) -> float:
-        """How much stronger the region's outline is in the background than in the frame."""
-        brush = np.ones((3, 3), np.uint8)
-        outline = cv2.morphologyEx(self.inside.view(np.uint8), cv2.MORPH_GRADIENT, brush) > 0
-        if not outline.any():
-            return 1.0
-        in_ground, in_frame = (
-            float(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, brush)[outline].mean()) + 1
-            for image in (self.ground, self.appearance)
-        )
-        return in_ground / in_frame
+    def ghost_score(self) -> float:
+        """Above 0 if the region's outline is the background's, and below if it is the frame's."""
+        pictures = (one.transpose(2, 0, 1).copy() for one in (self.appearance, self.ground))
+        blobs = ghosts.judge(self.inside.view(np.uint8), *map(ghosts.edges, pictures))
+        return float(blobs.ghost[blobs.area.argmax()])
 
     def distances(self, pixels: np.ndarray) -> tuple[float, float]:
         """From the object and from the ground, allowing for a change of exposure."""
@@ -124,12 +115,12 @@ class StationaryObjects:
             if self.holds(detection):
                 continue
             place = self._place(separation, detection, runs, track.seen_at)
-            ratio, arrival = place.outline_ratio(), stillness.arrival(place.window, place.inside)
+            ghost, arrival = place.ghost_score(), stillness.arrival(place.window, place.inside)
             kind: Kind
-            if ratio > GHOST_RATIO:
+            if ghost > ghosts.SURE_GHOST:
                 place.is_gone = True
                 kind, picture = "removed", separation.background()
-            elif has_stayed and ratio < 1:
+            elif has_stayed and ghost < 0:
                 kind, picture = "left", separation.frame.picture()
             else:
                 continue
@@ -184,15 +175,13 @@ class StationaryObjects:
         return _Place(detection, window, inside, appearance, ground, moment, _overview(pixels), now)
 
 
-def _overview(pixels: np.ndarray) -> np.ndarray:
-    return shrink(pixels, OVERVIEW_STEP).astype(np.float32)
+def _overview(pixels: np.ndarray) -> Thumbnail:
+    return Thumbnail(to_planes(pixels, Format(*pixels.shape[1::-1])))
 
 
-def _is_same_view(before: np.ndarray, after: np.ndarray) -> bool:
-    gain = (np.median(before) + 1) / (np.median(after) + 1)
-    change = np.median(np.abs(gain * after - before))
-    spread = np.median(np.abs(before - np.median(before)))
-    return bool(change < max(SAME_VIEW_SHARE * spread, SAME_VIEW_LEVELS))
+def _is_same_view(before: Thumbnail, after: Thumbnail) -> bool:
+    """A card or a cut hides an object without removing it."""
+    return compare(before, after).verdict is not Verdict.OTHER
 
 
 def _is_same_place(known: Box, box: Box) -> bool:

@@ -13,8 +13,8 @@ from niidmsl_cli.imaging.runs import LABEL, ROW, START, STOP, connect, find_runs
 from niidmsl_cli.kernels.arrays import Bytes2, Doubles2, Floats2, Ints2
 from niidmsl_cli.kernels.jit import kernel
 from niidmsl_cli.masks.evidence import CELL, Evidence
-from niidmsl_cli.masks.network import unet
 from niidmsl_cli.masks.network.features import TILE, UNIT
+from niidmsl_cli.masks.network.unet import Network
 
 # The odds of foreground are multiplied by --sensitivity to this power.
 SENSITIVITY_POWER = 3
@@ -29,24 +29,26 @@ _STEPS_PER_NAT = 16
 _PROBABILITIES = (255 / (1 + np.exp((127.5 - np.arange(256)) / _STEPS_PER_NAT))).round().astype("B")
 
 
-def probability(views: Sequence[Evidence], sensitivity: float = 1.0) -> np.ndarray:
+def probability(
+    views: Sequence[Evidence], network: Network, sensitivity: float = 1.0
+) -> np.ndarray:
     """uint8 (h, w) from views of the same pixels. It is 0 away from any evidence."""
-    height, width = views[0].residual.shape
     cells = reduce(np.maximum, (view.cells for view in views)) * np.float32(sensitivity**2)
+    tiles = _tiles(cells > 1)
+    height, width = views[0].residual.shape
     result = np.zeros((height, width), np.uint8)
-    tiles = _tiles(cells)
     left, top, columns, rows = cv2.boundingRect(tiles)
     if not rows:
         return result
     box = np.s_[top * TILE : (top + rows) * TILE, left * TILE : (left + columns) * TILE]
-    decided, odds = (one[:height, :width][box] for one in unet.evaluate(views, find_runs(tiles)))
+    decided, odds = (one[:height, :width][box] for one in network.evaluate(views, find_runs(tiles)))
     scale = _STEPS_PER_NAT / UNIT
     middle = 127.5 + _STEPS_PER_NAT * SENSITIVITY_POWER * math.log(sensitivity)
     odds = cv2.blur(odds, (3, 3))
     steps = cv2.addWeighted(decided, scale, odds, MIXTURE_WEIGHT * scale, middle, dtype=cv2.CV_8U)
     cv2.LUT(steps, _PROBABILITIES, result[box])
     runs = find_runs(mask_of(result))
-    _drop_weak_blobs(runs, np.zeros((connect(runs), 2)), cells, result)
+    _drop_weak_blobs(runs, np.zeros((connect(runs), 2)), cells, BLOB_EVIDENCE, result)
     return result
 
 
@@ -64,16 +66,18 @@ def agreeing(probability: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.minimum(np.maximum(probability, mask & 128), mask | 127)
 
 
-def _tiles(cells: np.ndarray) -> np.ndarray:
-    """A mask of the tiles that have evidence, and of those around them, for context."""
-    tiles = dilated(shrink((cells > 1) * np.uint8(255), TILE // CELL) > 0)
+def _tiles(awake: np.ndarray) -> np.ndarray:
+    """A mask of the tiles that have an `awake` cell, and of those around them, for context."""
+    tiles = dilated(shrink(awake * np.uint8(255), TILE // CELL) > 0)
     outlines = cv2.findContours(tiles, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     cv2.drawContours(tiles, outlines, -1, [1], cv2.FILLED)  # an object's middle may be camouflaged
     return tiles
 
 
 @kernel
-def _drop_weak_blobs(runs: Ints2, sums: Doubles2, cells: Floats2, probability: Bytes2) -> None:
+def _drop_weak_blobs(
+    runs: Ints2, sums: Doubles2, cells: Floats2, least: float, probability: Bytes2
+) -> None:
     """A blob with little evidence of its own must not depend on lying beside another.
 
     `sums` is room for each blob's area and evidence.
@@ -86,6 +90,6 @@ def _drop_weak_blobs(runs: Ints2, sums: Doubles2, cells: Floats2, probability: B
         sums[runs[run, LABEL], 1] += evidence
     for run in range(len(runs)):
         area, evidence = sums[runs[run, LABEL], 0], sums[runs[run, LABEL], 1]
-        if evidence <= BLOB_EVIDENCE * (area if area < BLOB_AREA else BLOB_AREA):
+        if evidence <= least * (area if area < BLOB_AREA else BLOB_AREA):
             for x in range(runs[run, START], runs[run, STOP]):
                 probability[runs[run, ROW], x] = 127

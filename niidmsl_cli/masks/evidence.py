@@ -14,7 +14,7 @@ from niidmsl_cli.masks.noise import PlaceNoise
 NOTABLE_DEVIATIONS, NOTABLE_SHARE = np.float32(2.5), np.float32(0.03)
 # The share of the step across an edge that counts as noise, if the place shows less.
 CODEC_SHARE = np.float32(0.25)
-# An excess above this is kept out of the background even where no object was found.
+# A significance above this is kept out of the background even where no object was found.
 STRONG = 4.0
 # Evidence is looked for in square cells of this side.
 CELL = 4
@@ -42,28 +42,28 @@ class Evidence:
             frame = np.where(region > 0, frame, background)
         self.frame, self.background, self.noise = frame, background, noise
         # The mean over the channels, and the largest over what is notable, squared.
-        self.residual, self.excess = np.empty((2, *frame.shape[1:]), np.float32)
+        self.residual, self.significance = np.empty((2, *frame.shape[1:]), np.float32)
         height, width = self.residual.shape
-        # The mean excess, which is above 1 where there is evidence.
+        # The mean significance, which is above 1 where there is evidence.
         self.cells = np.empty((-(-height // CELL), -(-width // CELL)), np.float32)
-        outputs = self.residual, self.excess, self.cells, np.empty(width + LANES, np.float32)
+        outputs = self.residual, self.significance, self.cells, np.empty(width + LANES, np.float32)
         _compare(frame, background, noise.deviation, *outputs)
         self.previous = self.residual if previous is None else previous
 
     @property
     def disturbance(self) -> float:
         """The share of the region that has evidence."""
-        area = self.excess.size if self._region is None else cv2.countNonZero(self._region)
+        area = self.significance.size if self._region is None else cv2.countNonZero(self._region)
         return min(np.count_nonzero(self.cells > 1) * CELL**2 / max(area, 1), 1)
 
-    def hidden(self, mask: np.ndarray) -> np.ndarray:
+    def occluded(self, mask: np.ndarray) -> np.ndarray:
         """Where the objects in a mask keep the background from being seen, shadows included."""
         if cv2.hasNonZero(mask):
-            shadows = dilated(mask, SHADOW_REACH) * (self.excess > STRONG)
+            shadows = dilated(mask, SHADOW_REACH) * (self.significance > STRONG)
             mask = dilated(mask, BLUR_REACH) | dilated(shadows)
         if self._region is None:
             return mask
-        strong = Evidence(self.whole_frame, self.background, self.noise).excess > STRONG
+        strong = Evidence(self.whole_frame, self.background, self.noise).significance > STRONG
         return mask | (dilated(strong) & (self._region == 0))
 
 
@@ -82,7 +82,7 @@ def _compare(
     background: Floats3,
     deviation: Floats2,
     residual: Floats2,
-    excess: Floats2,
+    significance: Floats2,
     cells: Floats2,
     columns: Floats1,
 ) -> None:
@@ -105,7 +105,7 @@ def _compare(
             notable += NOTABLE_SHARE * known + floor
             squared = maximum(r * r, maximum(g * g, b * b)) / (notable * notable)
             store(residual, red, (r + g + b) * (1 / 3), width - x)
-            store(excess, red, squared, width - x)
+            store(significance, red, squared, width - x)
             inside = where_inside(x, width, squared, fill(0))
             store(columns, x, load(columns, x) + inside if y % CELL else inside, LANES)
         if y % CELL == CELL - 1 or y == height - 1:

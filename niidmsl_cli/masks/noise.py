@@ -53,24 +53,24 @@ def gaussian_counts(deviations: np.ndarray, residuals: float) -> np.ndarray:
 
 
 def count_residuals(
-    frame: np.ndarray, background: np.ndarray, hidden: np.ndarray, counts: np.ndarray
+    frame: np.ndarray, background: np.ndarray, occluded: np.ndarray, counts: np.ndarray
 ) -> None:
-    """Add the pixels that are not hidden to the histograms."""
+    """Add the pixels that are not occluded to the histograms."""
     sizes = np.full((2, 2 * counts.shape[3] + 2 * LANES), -1, np.float32)
-    _count(frame, background, hidden, _UPPER_EDGES, sizes, counts)
+    _count(frame, background, occluded, _UPPER_EDGES, sizes, counts)
 
 
 @kernel
 def _count(
     frame: Floats3,
     background: Floats3,
-    hidden: Bytes2,
+    occluded: Bytes2,
     edges: Floats1,
     sizes: Floats2,
     counts: Floats4,
 ) -> None:
     """`sizes` is room for a place's two rows, in which -1 marks a pixel that does not count."""
-    (height, width), (_, bins, rows, columns) = hidden.shape, counts.shape
+    (height, width), (_, bins, rows, columns) = occluded.shape, counts.shape
     for channel in range(3):
         for row in range(rows):
             for half in range(2):
@@ -78,7 +78,7 @@ def _count(
                 is_beyond = 2 * row + half == height
                 for x in range(width):
                     size = abs(frame[channel, y, x] - background[channel, y, x])
-                    sizes[half, x] = np.float32(-1) if is_beyond | (hidden[y, x] != 0) else size
+                    sizes[half, x] = np.float32(-1) if is_beyond | (occluded[y, x] != 0) else size
             for x in range(0, columns, LANES):
                 a, b = alternate(load(sizes, 2 * x), load(sizes, 2 * x + LANES))
                 below = 2 * x + sizes.shape[1]

@@ -34,6 +34,6 @@ def add_small_objects(
     found = cv2.subtract(shrink(found, factor // 2), dilated(mask, 2))
     if not cv2.hasNonZero(found):
         return mask
-    has_evidence = (evidence.excess > 1).view(np.uint8)
+    has_evidence = (evidence.significance > 1).view(np.uint8)
     others = cv2.boxFilter(has_evidence, -1, (SURROUNDINGS, SURROUNDINGS), normalize=False)
     return mask | ((found > 0) & (others <= MOST_EVIDENCE)) * np.uint8(255)

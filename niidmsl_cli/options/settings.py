@@ -80,6 +80,7 @@ class Settings:
     rank: int | None = _setting(None, values.optional(values.whole(1, MAX_RANK)))
     fit_frames: int | None = _setting(None, values.optional(values.whole(2)))
     sensitivity: float = _setting(1.0, values.number(0.01, 100))
+    weights: Path | None = _setting(None, values.optional(values.path))  # noqa: RUF009
     absorb_after: float | None = _setting(None, values.optional(values.positive_seconds))
     online: bool = _setting(False, values.flag)
     aligned: bool = _setting(False, values.flag)
@@ -167,6 +168,8 @@ def parse_settings(
             parsed[name] = tuple(
                 source.parent / one if isinstance(one, Path) else one for one in parsed[name]
             )
+        if source and isinstance(parsed[name], Path):
+            parsed[name] = source.parent / parsed[name]
     return parsed
 
 

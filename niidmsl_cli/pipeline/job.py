@@ -87,6 +87,7 @@ class Job:
             *self.truths,
             *settings.roi,
             *settings.background,
+            settings.weights,
             self.model,
         )
         return [path for path in named if isinstance(path, Path)]

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from niidmsl_cli.masks.network.weights import weights_digest
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.pipeline.aligned import check_aligned
 from niidmsl_cli.pipeline.cameras import Camera, open_cameras
@@ -53,6 +54,7 @@ def run_job(
             saved = load_model(job.model) if job.model else None
             settings = replace(settings, scale=settings.scale or (saved.scale if saved else 1))
             settings = replace(settings, aligned=settings.aligned and len(job.inputs) > 1)
+            network = weights_digest(settings.weights)
             cameras = open_cameras(job, settings, resources)
             if settings.aligned:
                 check_aligned(cameras)
@@ -96,7 +98,7 @@ def run_job(
         status = "interrupted" if interrupted else "partial" if partial else "complete"
         levels = [camera.format.levels for camera in cameras]
         release_free_memory()
-        model = Model([run.separator.model() for run in runs], settings.scale or 1, levels)
+        model = Model([run.separator.model() for run in runs], settings.scale or 1, levels, network)
         summary = _summarise(job, settings, model, runs, status, job_log)
         outputs = set(settings.write) - ({"events"} if is_live else set())
         _write_job_files(folder.path, outputs, model, summary, job_log)
@@ -168,7 +170,7 @@ def _summarise(
         job_log.warnings,
         ModelReport.of_model(model, [run.camera.format for run in runs]),
         [run.summary() for run in runs],
-        {"status": status},
+        {"status": status, "network": model.network},
     )
 
 

@@ -50,7 +50,7 @@ def opening(camera: Camera) -> np.ndarray:
     return selected[: max(count, methods.sample_size(camera.settings, len(selected)))]
 
 
-def foreseen_time(camera: Camera) -> float:
+def sampled_until(camera: Camera) -> float:
     """How far into its selection a camera's sample reaches."""
     return float(camera.source.times[opening(camera)[-1]])
 

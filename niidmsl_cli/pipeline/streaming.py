@@ -5,10 +5,10 @@ import math
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
-from copy import deepcopy
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.events.log import EventLog
@@ -21,21 +21,24 @@ from niidmsl_cli.outputs.report.highlights import Highlights
 from niidmsl_cli.outputs.report.summary import CameraReport
 from niidmsl_cli.pipeline.aligned import Instant, instants, sampled
 from niidmsl_cli.pipeline.cameras import Camera
-from niidmsl_cli.pipeline.sample_choice import foreseen_time
+from niidmsl_cli.pipeline.sample_choice import sampled_until
 from niidmsl_cli.pipeline.sinks import Sink, mask_sinks, object_sinks
 from niidmsl_cli.runtime.progress import Progress
 from niidmsl_cli.runtime.stages import Stage, StageTime, run_stages
 from niidmsl_cli.scene import methods
-from niidmsl_cli.scene.multiview.consensus import REMEMBERED_DETECTIONS, Consensus
-from niidmsl_cli.scene.multiview.fusion import AlignedSeparator
 from niidmsl_cli.scene.types import CameraModel, Separation, Separator
 from niidmsl_cli.scoring import Scorer
+
+if TYPE_CHECKING:
+    from niidmsl_cli.scene.multiview.separators import AlignedSeparator
 
 # Frames change threads in batches of about this many pixels, so that the cost of handing over
 # vanishes and each stage's code stays in the cache. Live ones go one by one.
 BATCH_PIXELS, MOST_BATCH_FRAMES = 4_200_000, 16
 # Cameras run side by side, because one alone may not keep every thread busy. Memory sets a limit.
 CAMERAS_PER_THREAD, PIXELS_PER_THREAD = 2, 4_200_000
+# Aligned cameras are tried on this many instants, to see how far they confirm each other.
+TRIAL_INSTANTS = 100
 
 _Results = dict[int, Separation]  # of an instant, by camera
 
@@ -55,7 +58,7 @@ class CameraRun:
         self.sinks: dict[str, Sink[Separation]] = {}
         self.object_sinks: dict[str, Sink[Observation]] = {}
         self.events = EventLog(camera.format, camera.settings, model.factor, camera.footage)
-        self._foreseen = foreseen_time(camera) if has_read_ahead else -math.inf
+        self._sampled_until = sampled_until(camera) if has_read_ahead else -math.inf
         self.separator = self.new_separator()
         self._still = cache(self.separator.still)  # asked for only after the last frame
         self._folder = folder / camera.name
@@ -135,7 +138,7 @@ class CameraRun:
         camera = self.camera
         assert self._model is not None
         return methods.open_separator(
-            self._model, camera.format, camera.settings, camera.roi, self._foreseen
+            self._model, camera.format, camera.settings, camera.roi, self._sampled_until
         )
 
     def release_model(self) -> None:
@@ -243,7 +246,7 @@ def _aligned_stages(
     size = _batch_size(runs)
     decoded = Stage("decode", iter(lambda: list(islice(frames, size)), []))
 
-    def separate(separator: AlignedSeparator, batch: Sequence[Instant]) -> list[_Results]:
+    def separate(separator: "AlignedSeparator", batch: Sequence[Instant]) -> list[_Results]:
         return [separator.separate(instant) for instant in batch if instant]
 
     def select(batch: Sequence[Instant]) -> list[Instant]:
@@ -252,30 +255,28 @@ def _aligned_stages(
     def pick(index: int, batch: Sequence[_Results]) -> list[Separation]:
         return [results[index] for results in batch if index in results]
 
-    consensus = _first_consensus(runs, tick)
-    separator = AlignedSeparator([run.separator for run in runs], consensus)
+    settings, trial = runs[0].camera.settings, _trial(runs, tick)
+    separator = methods.align([run.separator for run in runs], settings, trial)
     separated = decoded.then("background model", lambda batch: separate(separator, select(batch)))
     for index, run in enumerate(runs):
         run.follow(separated.then("pick", partial(pick, index)), resources)
     if any(len(run.camera.only_scored) for run in runs):
-        spare = AlignedSeparator([run.new_separator() for run in runs], deepcopy(consensus))
+        spare = methods.align([run.new_separator() for run in runs], settings, trial)
         unselected = decoded.then("background model", partial(separate, spare))
         for index, run in enumerate(runs):
             unselected.then("pick", partial(pick, index)).then("score", run.score_unselected)
     return decoded.chain()
 
 
-def _first_consensus(runs: Sequence[CameraRun], tick: Callable[[], None]) -> Consensus:
-    """Footage that is read ahead shows beforehand how far the cameras confirm each other."""
-    consensus = Consensus(runs[0].camera.settings.sensitivity)
-    if runs[0].has_read_ahead:
-        trial = AlignedSeparator([run.new_separator() for run in runs], consensus)
-        cameras = sampled([run.camera for run in runs], REMEMBERED_DETECTIONS)
-        with closing(instants(cameras)) as sample:
-            for instant in sample:
-                trial.separate(instant)
-                tick()
-    return consensus
+def _trial(runs: Sequence[CameraRun], tick: Callable[[], None]) -> "AlignedSeparator | None":
+    if not runs[0].has_read_ahead:
+        return None
+    trial = methods.align([run.new_separator() for run in runs], runs[0].camera.settings)
+    with closing(instants(sampled([run.camera for run in runs], TRIAL_INSTANTS))) as sample:
+        for instant in sample:
+            trial.separate(instant)
+            tick()
+    return trial
 
 
 def _batch_size(runs: Sequence[CameraRun]) -> int:

@@ -3,10 +3,12 @@
 They are imported on first use, so that a job can start reading its sample without them.
 """
 
+import copy
 import importlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -15,6 +17,9 @@ from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.runtime.progress import Progress
 from niidmsl_cli.scene.multiview.channels import ChannelModels, sensor_models
 from niidmsl_cli.scene.types import CameraModel, CameraSample, Separator
+
+if TYPE_CHECKING:
+    from niidmsl_cli.scene.multiview.separators import AlignedSeparator, CameraSeparator
 
 SAMPLE_FRAMES = 128
 # Larger frames are analysed at a smaller size, and only the outlines are decided at their own.
@@ -34,7 +39,9 @@ def sample_size(settings: Settings, selected: int) -> int:
 
 def warm_up(settings: Settings) -> None:
     """Load the code that `learn` and the separators will need."""
-    importlib.import_module(f"{__package__}.{'paper' if settings.paper else 'multiview.fusion'}")
+    importlib.import_module(
+        f"{__package__}.{'paper' if settings.paper else 'multiview.separators'}"
+    )
 
 
 def learn(
@@ -78,34 +85,42 @@ def open_separator(
     format: Format,
     settings: Settings,
     roi: np.ndarray | None,
-    foreseen: float = -math.inf,
+    sampled_until: float = -math.inf,
 ) -> Separator:
-    """`foreseen` is the time up to which the model was learnt from this very footage."""
-    from niidmsl_cli.scene.engine.separator import SceneSeparator
+    """`sampled_until` is the time up to which the model was learnt from this very footage."""
+    from niidmsl_cli.scene.engine.separator import ViewSeparator
     from niidmsl_cli.scene.model.fitted import SceneLibrary
-    from niidmsl_cli.scene.multiview.fusion import ChannelSeparator
+    from niidmsl_cli.scene.multiview.separators import CameraSeparator, ChannelSeparator
     from niidmsl_cli.scene.paper import PaperCamera, PaperSeparator
 
-    if isinstance(model, ChannelModels):
-        # A channel is a grey camera, aligned with the others.
-        each = replace(settings, views="cameras", aligned=not settings.paper)
-        pairs = zip(model.views, format.sensors, strict=True)
-        views = [open_separator(view, one, each, roi, foreseen) for view, one in pairs]
-        return ChannelSeparator(model, format, views, settings.sensitivity)
-    if isinstance(model, PaperCamera):
-        return PaperSeparator(model, format, settings.sensitivity, roi)
-    assert isinstance(model, SceneLibrary)
-    return SceneSeparator(model, format, settings, roi, foreseen)
+    def view(model: CameraModel, format: Format, settings: Settings) -> ViewSeparator | Separator:
+        if isinstance(model, PaperCamera):
+            return PaperSeparator(model, format, settings.sensitivity, roi)
+        assert isinstance(model, SceneLibrary)
+        return ViewSeparator(model, format, settings, roi, sampled_until)
+
+    if not isinstance(model, ChannelModels):
+        return CameraSeparator([view(model, format, settings)], settings)
+    # A channel is a grey camera, aligned with the others.
+    each = replace(settings, views="cameras", aligned=not settings.paper)
+    views = [view(*pair, each) for pair in zip(model.views, format.sensors, strict=True)]
+    return ChannelSeparator(views, settings, model, format)
+
+
+def align(
+    cameras: Sequence[Separator], settings: Settings, trial: "AlignedSeparator | None" = None
+) -> "AlignedSeparator":
+    """They begin by trusting each other as far as they came to in the `trial`."""
+    from niidmsl_cli.scene.multiview.consensus import Consensus
+    from niidmsl_cli.scene.multiview.separators import AlignedSeparator
+
+    consensus = copy.deepcopy(trial.consensus) if trial else Consensus(settings)
+    return AlignedSeparator(cast("list[CameraSeparator]", cameras), consensus)
 
 
 def set_learning_rate(separator: Separator, rate: float | None) -> None:
-    """The published method never learns from later frames, and has none."""
-    from niidmsl_cli.scene.engine.separator import SceneSeparator
-    from niidmsl_cli.scene.multiview.fusion import ChannelSeparator
-
-    for view in separator.views if isinstance(separator, ChannelSeparator) else [separator]:
-        if isinstance(view, SceneSeparator):
-            view.learning_rate = rate
+    for view in cast("CameraSeparator", separator).adaptive_views:
+        view.learning_rate = rate
 
 
 def _sensor_names(camera: str, format: Format, settings: Settings) -> list[str]:

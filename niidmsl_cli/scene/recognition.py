@@ -21,16 +21,22 @@ DARKNESS = 8.0
 EDGE = 0.06
 # An edge shows in another picture if the cosine between their gradients is above this.
 SAME_DIRECTION = 0.93
-# Shares of the picture or of its edges: next to none, and a substantial part.
-FEW, MANY = 0.08, 0.3
+# This share of a picture is too much change to put down to a few objects without a closer look.
+MUCH_CHANGED = 0.3
+# A scene shows if this share of its edges does. A direction needs edges on this share of it.
+SHOWN_EDGES, LEAST_EDGES = 0.08, 0.0128
+# Clipped colours are left out of the gain if this share of the colours is not clipped.
+LEAST_UNCLIPPED = 0.08
 # Light that is this many times brighter or dimmer, or more or less colourful, is another scene's.
 LIGHT_RANGE = 2.5
 # Cards and bars are mostly drawn in this many colours or fewer.
 CARD_COLOURS = 12
+# They cover this share of it, and this share of its middle.
+CARD_SHARE, CARD_MIDDLE_SHARE = 0.7, 0.3
 
 
 class Verdict(Enum):
-    SAME = "the same scene, perhaps partly hidden"
+    SAME = "the same scene, perhaps partly occluded"
     RELIT = "the same view in another light"
     OTHER = "another view"
 
@@ -53,7 +59,7 @@ class Comparison:
 
     @property
     def is_gain_sure(self) -> bool:
-        return self.shows_edges or self.changed < MANY
+        return self.shows_edges or self.changed < MUCH_CHANGED
 
 
 def shrunk(plane: np.ndarray) -> np.ndarray:
@@ -73,9 +79,9 @@ def compare(known: Thumbnail, seen: Thumbnail, region: np.ndarray | None = None)
     # A camera that turns sideways keeps its level edges, so each direction must have its share.
     counts = (edges & inside).sum(axis=(1, 2))
     shares = (shown & inside).sum(axis=(1, 2)) / np.maximum(counts, 1)
-    shares = shares[counts > FEW**2 * 2 * inside.sum()]
+    shares = shares[counts > LEAST_EDGES * inside.sum()]
     proof = shown.any(axis=0) & inside
-    shows_scene = len(shares) > 0 and shares.min() > FEW
+    shows_scene = len(shares) > 0 and shares.min() > SHOWN_EDGES
     old, new = (_at(one.colours, proof if shows_scene else inside) for one in (known, seen))
     gain = _gain(old, new)
 
@@ -87,10 +93,10 @@ def compare(known: Thumbnail, seen: Thumbnail, region: np.ndarray | None = None)
     more_colourful = _colourfulness(new) / _colourfulness(old)
     is_relit = max(brighter, 1 / brighter, more_colourful, 1 / more_colourful) > LIGHT_RANGE
     if shows_scene:
-        is_relit |= (changed & proof).sum() > MANY * min(counts.sum(), 2 * proof.sum())
+        is_relit |= (changed & proof).sum() > MUCH_CHANGED * min(counts.sum(), 2 * proof.sum())
         verdict = Verdict.RELIT if is_relit else Verdict.SAME
     else:  # a plain scene has no edges to lose, and only a change of nearly all of it tells
-        is_other = share > (MANY / 2 if len(shares) else 1 - MANY) or is_relit
+        is_other = share > (MUCH_CHANGED / 2 if len(shares) else 1 - MUCH_CHANGED) or is_relit
         verdict = Verdict.OTHER if is_other else Verdict.SAME
     return Comparison(verdict, share, gain, shows_scene)
 
@@ -113,7 +119,8 @@ def is_card(pixels: np.ndarray) -> bool:
             painted |= distances < DARKNESS / 2
             free &= distances > 4 * DARKNESS
     # The bars beside an upright video are one colour too, but its middle is not.
-    return bool(painted.mean() > 1 - MANY and np.array_split(painted, 5, axis=1)[2].mean() > MANY)
+    middle = np.array_split(painted, 5, axis=1)[2]
+    return bool(painted.mean() > CARD_SHARE and middle.mean() > CARD_MIDDLE_SHARE)
 
 
 def _at(colours: np.ndarray, where: np.ndarray) -> np.ndarray:
@@ -124,7 +131,7 @@ def _at(colours: np.ndarray, where: np.ndarray) -> np.ndarray:
 def _gain(old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Of each channel, over the colours (3, n) whose ratio is near the median."""
     unclipped = np.maximum(old[1], new[1]) < CLIPPED
-    if unclipped.mean() > FEW:
+    if unclipped.mean() > LEAST_UNCLIPPED:
         old, new = _at(old, unclipped), _at(new, unclipped)
     ratios = np.log((new.sum(axis=0) + 3) / (old.sum(axis=0) + 3))
     near = np.abs(ratios - np.partition(ratios, len(ratios) // 2)[len(ratios) // 2]) < 2 * EDGE

@@ -161,3 +161,4 @@ class Model:
     cameras: Sequence[CameraModel]
     scale: float
     levels: list[tuple[float, float]]  # one for each camera
+    network: str = ""  # the digest of the weights that made it, if that is known

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks import accuracy
 from benchmarks.accuracy_copies import COPIES, make_copy
-from niidmsl_cli.masks.network.unet import SHIPPED_WEIGHTS
+from niidmsl_cli.masks.network.weights import SHIPPED_WEIGHTS
 from niidmsl_cli.media.images.stills import read_image
 from niidmsl_cli.media.opening import open_source
 from niidmsl_cli.scoring import Counts, open_truth

@@ -8,6 +8,7 @@ from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.evidence import Evidence
 from niidmsl_cli.masks.network import unet
 from niidmsl_cli.masks.network.features import features_of
+from niidmsl_cli.masks.network.weights import SHIPPED_WEIGHTS
 from niidmsl_cli.masks.noise import PlaceNoise, count_residuals, gaussian_counts, no_counts
 from niidmsl_cli.solver import Mixture
 from tests.scene.synthetic import scenery
@@ -15,6 +16,7 @@ from tests.scene.synthetic import scenery
 DEVIATIONS = np.array([1.5, 12.0, 64.0])
 VIEW = Mixture(np.array([0.7, 0.299, 0.001]), DEVIATIONS**2, np.arange(3))
 YARD = np.ascontiguousarray(scenery().transpose(2, 0, 1))
+NETWORK = unet.load_network()
 BOX = np.s_[30:70, 50:90]
 
 
@@ -59,22 +61,22 @@ def test_the_odds_are_those_of_the_mixture_at_each_place():
 
 
 def test_an_object_is_cut_out_and_the_network_runs_only_around_it():
-    probability = decision.probability([seen(-70)])
+    probability = decision.probability([seen(-70)], NETWORK)
     assert overlap(probability) > 0.93
     assert not probability[:, 128:].any()
 
 
 def test_the_network_does_not_run_without_evidence(monkeypatch):
-    monkeypatch.delattr(unet, "evaluate")
-    assert not decision.probability([seen()]).any()
+    monkeypatch.delattr(unet.Network, "evaluate")
+    assert not decision.probability([seen()], NETWORK).any()
 
 
 def test_an_object_in_one_view_is_found_beside_views_that_are_blind_to_it():
     views = [seen(70), seen(seed=1), seen(seed=2, deviation=12)]
-    probability = decision.probability(views)
+    probability = decision.probability(views, NETWORK)
     assert overlap(probability) > 0.9
-    assert np.array_equal(probability, decision.probability(views[::-1]))
+    assert np.array_equal(probability, decision.probability(views[::-1], NETWORK))
 
 
 def test_the_weights_are_small():
-    assert unet.WEIGHTS.stat().st_size < 500_000
+    assert SHIPPED_WEIGHTS.stat().st_size < 500_000

@@ -13,7 +13,8 @@ from niidmsl_cli.masks.noise import PlaceNoise, gaussian_counts
 from niidmsl_cli.scene.views import unfitted_noise
 from tests.scene.synthetic import scenery
 
-WEIGHTS = dict(np.load(unet.SHIPPED_WEIGHTS))
+NETWORK = unet.load_network()
+WEIGHTS = NETWORK.arrays
 
 
 def view(rng, height, width):
@@ -104,17 +105,19 @@ def test_any_tiles_of_any_views_give_the_naive_result_whatever_came_before(seed)
     views = [view(rng, *size) for _ in range(1 + seed // len(SIZES))]
     tiles = rng.random([-(-side // TILE) for side in size]) < 0.6
     tiles[-1, -1] = True
-    unet.evaluate([view(rng, 120, 160)], find_runs(np.ones((8, 10))))
-    log_odds = unet.evaluate(views, find_runs(tiles))[0] / UNIT
+    NETWORK.evaluate([view(rng, 120, 160)], find_runs(np.ones((8, 10))))
+    log_odds = NETWORK.evaluate(views, find_runs(tiles))[0] / UNIT
     inside = tiles.repeat(TILE, 0).repeat(TILE, 1)
     assert np.abs(log_odds - naive_network(views, tiles))[inside].max() < 0.15
     assert (log_odds[~inside] < -20).all()
 
 
-@pytest.mark.parametrize("content", [None, b"", b"PK\3\4 cut short", b"text"])
-def test_unreadable_weights_get_one_line(tmp_path, monkeypatch, content):
-    monkeypatch.setattr(unet, "WEIGHTS", tmp_path / "weights.npz")
-    if content is not None:
-        unet.WEIGHTS.write_bytes(content)
+@pytest.mark.parametrize("content", [b"", b"PK\3\4 cut short", b"text", "of other inputs"])
+def test_unusable_weights_get_one_line(tmp_path, content):
+    path = tmp_path / "weights.npz"
+    if isinstance(content, bytes):
+        path.write_bytes(content)
+    else:
+        np.savez(path, **WEIGHTS | {"stem.weight": WEIGHTS["stem.weight"][:, :9]})
     with pytest.raises(InputError, match="cannot be loaded as the network's weights"):
-        unet.evaluate([view(np.random.default_rng(0), 16, 16)], find_runs(np.ones((1, 1))))
+        unet.load_network(path)

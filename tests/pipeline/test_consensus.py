@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.masks import decision
+from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.scene.multiview.consensus import REMEMBERED_DETECTIONS, Consensus
 
 
@@ -13,7 +14,7 @@ from niidmsl_cli.scene.multiview.consensus import REMEMBERED_DETECTIONS, Consens
 def planted_network(monkeypatch):
     """Each view carries its own probability, and pooling them takes the mean."""
 
-    def probability(views, sensitivity):
+    def probability(views, network, sensitivity):
         return np.mean([view.probability for view in views], axis=0).astype(np.uint8)
 
     monkeypatch.setattr(decision, "probability", probability)
@@ -29,11 +30,11 @@ def found(consensus, *views):
 
 
 def test_a_view_that_has_confirmed_nothing_has_no_say():
-    assert found(Consensus(1), (0.6, 0.9), (0, 0)) == [True, True]
+    assert found(Consensus(Settings()), (0.6, 0.9), (0, 0)) == [True, True]
 
 
 def test_a_view_that_sees_well_removes_only_what_is_doubtful():
-    consensus = Consensus(1)
+    consensus = Consensus(Settings())
     for _ in range(REMEMBERED_DETECTIONS):
         found(consensus, (0.9, 0), (0.9, 0))
     assert found(consensus, (0.9, 0.8), (0.9, 0)) == [True, False]

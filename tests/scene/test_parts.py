@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.imaging import registration
+from niidmsl_cli.imaging.pose import Pose
 from niidmsl_cli.scene import ghosts
 from niidmsl_cli.scene.learning.basis import PRIOR_WEIGHT, SHRINKAGE, BasisSums
 from niidmsl_cli.scene.recognition import Thumbnail, Verdict, compare, is_card
@@ -15,15 +16,15 @@ from tests.scene.synthetic import SIZE, colour_bars, scenery, texture, title_car
 def test_each_pixel_gets_its_own_ridge_regression(rank):
     rng = np.random.default_rng(rank)
     frames, coefficients = rng.uniform(0, 255, (20, 3, 4, 5)), rng.normal(size=(20, rank))
-    hidden, prior = rng.random((20, 4, 5)) < 0.4, rng.uniform(0, 255, (3, 4, 5))
-    hidden[:, 0, 0] = True
+    occluded, prior = rng.random((20, 4, 5)) < 0.4, rng.uniform(0, 255, (3, 4, 5))
+    occluded[:, 0, 0] = True
     sums = BasisSums(rank, 4, 5)
-    for frame, now, covered in zip(frames, coefficients, hidden, strict=True):
+    for frame, now, covered in zip(frames, coefficients, occluded, strict=True):
         sums.add(frame.astype(np.float32), now, covered.astype(np.uint8))
     basis = sums.solve(prior.astype(np.float32))
     penalty = np.diag([PRIOR_WEIGHT, *[SHRINKAGE * 20] * (rank - 1)]) ** 0.5
     for y, x in np.ndindex(4, 5):
-        seen = ~hidden[:, y, x]
+        seen = ~occluded[:, y, x]
         design = np.vstack([coefficients[seen], penalty])
         values = np.vstack([frames[seen, :, y, x], np.outer(penalty[0], prior[:, y, x])])
         assert basis[:, :, y, x] == pytest.approx(np.linalg.lstsq(design, values)[0], abs=0.2)
@@ -80,5 +81,5 @@ def test_a_planted_motion_is_measured_under_another_light():
     grey = cv2.cvtColor(scenery((320, 240)), cv2.COLOR_RGB2GRAY)
     planted = cv2.getRotationMatrix2D((160, 120), 1, 1) + np.array([[0, 0, 4.3], [0, 0, -2.6]])
     frame = cv2.warpAffine(0.7 * grey, planted, (320, 240), borderMode=cv2.BORDER_REFLECT)
-    found = registration.Landmarks(grey.astype(np.uint8)).motion(frame.astype(np.uint8))
-    assert registration.shift(found - planted + registration.STILL, grey.shape) < 0.3
+    found = registration.Landmarks(grey.astype(np.uint8)).pose(frame.astype(np.uint8))
+    assert found.shift(grey.shape, since=Pose.of(planted)) < 0.3

@@ -3,7 +3,7 @@
 Every layer is 0 on the other tiles, as it is beyond the frame's edge.
 """
 
-import os
+import io
 import threading
 import zipfile
 from collections.abc import Sequence
@@ -28,10 +28,8 @@ from niidmsl_cli.masks.network.convolution import (
     packed,
 )
 from niidmsl_cli.masks.network.features import FEATURES, TILE, UNIT, write_features
+from niidmsl_cli.masks.network.weights import read_weights
 
-SHIPPED_WEIGHTS = Path(__file__).with_name("weights.npz")
-# Cross-validation names other weights here, so that they reach a batch's processes too.
-WEIGHTS = Path(os.environ.get("NIIDMSL_WEIGHTS") or SHIPPED_WEIGHTS)
 # The mixture's odds count for no less than this, which is also their value off the tiles.
 LEAST_ODDS = -UNIT // 2
 
@@ -45,26 +43,52 @@ _RECTIFIED, _LINEAR, _ADD_ENLARGED, _LARGER = range(4)
 _threads = threading.local()  # each keeps its workspace, since fresh memory is slow to touch
 
 
-def evaluate(views: Sequence[Evidence], tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The network's log odds and the mixture's odds, on these runs of tiles.
+class Network:
+    def __init__(self, content: bytes) -> None:
+        """From a file of weights."""
+        with np.load(io.BytesIO(content)) as arrays:
+            self.arrays = dict(arrays)
+        if self.arrays["stem.weight"].shape[1] != FEATURES:
+            raise ValueError("the weights are for other inputs")
+        _program(self, TILE, TILE)  # refuses other faults
 
-    Both are int16 in `UNIT`s, and are the frame's size rounded up to whole tiles.
-    """
-    height, width = (-(-side // TILE) * TILE for side in views[0].residual.shape)
-    program = _program(WEIGHTS, height, width)
-    if len(getattr(_threads, "workspace", ())) < program.words:
-        _threads.workspace = np.zeros(program.words, np.int32)
-    workspace = _threads.workspace
-    features = workspace.view(np.int16)[: height * FEATURES * width].reshape(height, FEATURES, -1)
-    log_odds = np.full((height, width), -LARGEST, np.int16)
-    odds = np.full_like(log_odds, LEAST_ODDS)
-    for index, view in enumerate(views):
-        write_features(view, tiles, features, odds)
-        steps = program.further_view if index else program.first_view
-        _run(steps, program.layers, program.taps, program.weights, tiles, workspace)
-    _run(program.decision, program.layers, program.taps, program.weights, tiles, workspace)
-    _pixel_shuffle(workspace, program.layers[-1], tiles, log_odds.view(np.int32))
-    return log_odds, odds
+    def evaluate(
+        self, views: Sequence[Evidence], tiles: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The network's log odds and the mixture's odds, on these runs of tiles.
+
+        Both are int16 in `UNIT`s, and are the frame's size rounded up to whole tiles.
+        """
+        height, width = (-(-side // TILE) * TILE for side in views[0].residual.shape)
+        program = _program(self, height, width)
+        if len(getattr(_threads, "workspace", ())) < program.words:
+            _threads.workspace = np.zeros(program.words, np.int32)
+        workspace = _threads.workspace
+        features = workspace.view(np.int16)[: height * FEATURES * width].reshape(
+            height, FEATURES, -1
+        )
+        odds = np.full((height, width), LEAST_ODDS, np.int16)
+        tables = program.layers, program.taps, program.weights, tiles, workspace
+        for index, view in enumerate(views):
+            write_features(view, tiles, features, odds)
+            _run(program.further_view if index else program.first_view, *tables)
+        _run(program.decision, *tables)
+        log_odds = np.full((height, width), -LARGEST, np.int16)
+        _pixel_shuffle(workspace, program.layers[-1], tiles, log_odds.view(np.int32))
+        return log_odds, odds
+
+
+def load_network(weights: Path | None = None) -> Network:
+    """By default, the one in the package."""
+    try:
+        return _network(read_weights(weights))
+    except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{weights or 'the package'}: cannot be loaded as the network's weights"
+        ) from error
+
+
+_network = lru_cache(maxsize=4)(Network)
 
 
 class _Program:
@@ -132,12 +156,8 @@ class _Program:
 
 
 @lru_cache(maxsize=64)
-def _program(weights: Path, height: int, width: int) -> _Program:
-    try:
-        with np.load(weights) as arrays:
-            return _Program(dict(arrays), height, width)
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"{weights}: cannot be loaded as the network's weights") from error
+def _program(network: Network, height: int, width: int) -> _Program:
+    return _Program(network.arrays, height, width)
 
 
 @kernel

@@ -27,9 +27,9 @@ class Probes:
         self._basis = probed.take(self._positions, axis=2).reshape(len(basis), -1)
         self._expected = np.dot(self._starts.astype(np.float32), self._basis)
 
-    def coefficients(self, frame: np.ndarray, hidden: np.ndarray) -> np.ndarray:
-        """`hidden` is where objects were a few frames ago."""
-        values, shown = _gather(frame, hidden, self._positions, self._channels)
+    def coefficients(self, frame: np.ndarray, occluded: np.ndarray) -> np.ndarray:
+        """`occluded` is where objects were a few frames ago."""
+        values, shown = _gather(frame, occluded, self._positions, self._channels)
         found = self._starts[_best_fitting(values, self._expected, self._tolerance)].copy()
         if np.count_nonzero(shown == shown) >= LEAST_SEEN * len(shown):
             found = solver.project(self._basis.T, shown, self._noise, found)
@@ -43,10 +43,10 @@ class Probes:
 
 @kernel
 def _gather(
-    frame: Floats3, hidden: Bytes2, positions: Longs1, channels: int
+    frame: Floats3, occluded: Bytes2, positions: Longs1, channels: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The probed values, and the same with NaN for those that are hidden or clipped."""
-    planes, covered, count = frame.reshape(3, -1), hidden.reshape(-1), len(positions)
+    """The probed values, and the same with NaN for those that are occluded or clipped."""
+    planes, covered, count = frame.reshape(3, -1), occluded.reshape(-1), len(positions)
     values, shown = np.empty(channels * count, np.float32), np.empty(channels * count, np.float32)
     for channel in range(channels):
         for i in range(count):

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from niidmsl_cli.imaging import registration
 from niidmsl_cli.imaging.format import Picture
 from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.imaging.planes import WHITE, largest_channel, to_planes
+from niidmsl_cli.imaging.pose import Pose
 from niidmsl_cli.imaging.runs import find_runs, painted
 from niidmsl_cli.masks.decision import agreeing
 from niidmsl_cli.masks.noise import PlaceNoise
 from niidmsl_cli.runtime.deferred import Deferred, ready
-from niidmsl_cli.scene.engine.camera import Camera
+from niidmsl_cli.scene.engine.setup import ViewSetup
 from niidmsl_cli.scene.model import detail
 from niidmsl_cli.scene.model.rendering import Rendering
 from niidmsl_cli.solver import Mixture
@@ -23,15 +23,15 @@ class Masks:
     """What was decided about a frame, within the region of interest."""
 
     def __init__(
-        self, runs: np.ndarray, coarse: np.ndarray, probability: np.ndarray, camera: Camera
+        self, runs: np.ndarray, coarse: np.ndarray, probability: np.ndarray, setup: ViewSetup
     ) -> None:
         """`runs` and `coarse` are in the frame's coordinates, and `probability` in the scene's."""
-        shape = camera.format.shape
-        if camera.roi is not None:
-            runs = find_runs(painted(runs, shape) & camera.roi) if len(runs) else runs
-            coarse, probability = coarse & camera.region, probability & camera.region
+        shape = setup.format.shape
+        if setup.roi is not None:
+            runs = find_runs(painted(runs, shape) & setup.roi) if len(runs) else runs
+            coarse, probability = coarse & setup.region, probability & setup.region
         self.runs, self.coarse, self.probability = runs, coarse, probability
-        self.full_size = ready(coarse) if camera.factor == 1 else Deferred(painted, runs, shape)
+        self.full_size = ready(coarse) if setup.factor == 1 else Deferred(painted, runs, shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class FrameResult:
     _places: PlaceNoise
     _masks: Deferred[Masks]
     _rendering: Rendering
-    _motion: np.ndarray
+    _pose: Pose
 
     @property
     def runs(self) -> np.ndarray:
@@ -57,18 +57,18 @@ class FrameResult:
         return self._masks().coarse
 
     def with_masks(
-        self, runs: np.ndarray, coarse: np.ndarray, probability: np.ndarray, camera: Camera
+        self, runs: np.ndarray, coarse: np.ndarray, probability: np.ndarray, setup: ViewSetup
     ) -> "FrameResult":
         """With what several views have decided, in the frame's coordinates."""
-        probability = registration.registered(probability, self._motion)
-        return replace(self, _masks=ready(Masks(runs, coarse, probability, camera)))
+        probability = self._pose.to_scene(probability)
+        return replace(self, _masks=ready(Masks(runs, coarse, probability, setup)))
 
     def place_weights(self) -> np.ndarray:
         return self._places.weights
 
     def probability(self) -> np.ndarray:
         factor, (height, width) = self._rendering.factor, self.mask.shape
-        coarse = registration.unregistered(self._masks().probability, self._motion)
+        coarse = self._pose.to_frame(self._masks().probability)
         return agreeing(cv2.resize(coarse, None, fx=factor, fy=factor)[:height, :width], self.mask)
 
     def difference(self) -> np.ndarray:
@@ -79,25 +79,23 @@ class FrameResult:
         return seen[: rendering.format.channels]
 
     def coarse_background(self) -> np.ndarray:
-        return registration.unregistered(self._rendering.image, self._motion)
+        return self._pose.to_frame(self._rendering.image)
 
     def background(self) -> Picture:
         rendering = self._rendering
-        if self._motion is registration.STILL:
+        if self._pose.is_still:
             return rendering.picture
         if rendering.factor == 1:
             return rendering.format.picture(self.coarse_background())
-        return detail.unregistered(rendering.picture, self._motion, rendering.factor)
+        return detail.unregistered(rendering.picture, self._pose, rendering.factor)
 
     def background_image(self) -> np.ndarray:
-        return registration.unregistered(
-            self._rendering.rgb(), self._motion, self._rendering.factor
-        )
+        return self._pose.to_frame(self._rendering.rgb(), self._rendering.factor)
 
     def background_values(self) -> np.ndarray:
         format, factor = self._rendering.format, self._rendering.factor
         planes = self._rendering.enlarged()
-        shown = np.stack([registration.unregistered(one, self._motion, factor) for one in planes])
+        shown = np.stack([self._pose.to_frame(one, factor) for one in planes])
         values = format.values(shown)
         # The model stops at white, so only the frame can tell how bright a hot pixel is.
         is_beyond = (shown > WHITE - 0.5) & (self.mask == 0)

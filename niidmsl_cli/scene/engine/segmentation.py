@@ -9,8 +9,8 @@ import numpy as np
 from niidmsl_cli.masks import decision, flicker
 from niidmsl_cli.masks.small_objects import add_small_objects
 from niidmsl_cli.runtime.deferred import Deferred
-from niidmsl_cli.scene.engine.background import Observation
-from niidmsl_cli.scene.engine.camera import Camera
+from niidmsl_cli.scene.engine.background import Sighting
+from niidmsl_cli.scene.engine.setup import ViewSetup
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Segmentation:
 
 
 def segment(
-    seen: Observation,
+    seen: Sighting,
     probability: Callable[[], np.ndarray],
     references: tuple[Deferred[np.ndarray], Deferred[np.ndarray]] | None,
     factor: int,
@@ -39,14 +39,14 @@ def segment(
 
 
 def final_mask(
-    seen: Observation,
+    seen: Sighting,
     segmentation: Deferred[Segmentation],
     previous: Deferred[Segmentation] | None,
     earlier_clutter: float,
-    camera: Camera,
+    setup: ViewSetup,
 ) -> np.ndarray:
     """Without raindrops, and within the region of interest."""
     mask = segmentation().mask
     if previous and max(earlier_clutter, segmentation().clutter) >= flicker.RAIN_CLUTTER:
         mask = flicker.without_drops(mask, previous().mask, seen.evidence)
-    return mask if camera.region is None else mask & camera.region
+    return mask if setup.region is None else mask & setup.region

@@ -4,20 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from niidmsl_cli.imaging import registration
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.imaging.planes import to_planes
+from niidmsl_cli.imaging.pose import STILL
 from niidmsl_cli.imaging.runs import NO_RUNS
-from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.flicker import CLUTTER_FADING
+from niidmsl_cli.masks.network.unet import load_network
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.runtime.deferred import Deferred, ready
-from niidmsl_cli.scene.engine.background import Background, Observation
-from niidmsl_cli.scene.engine.camera import Camera
+from niidmsl_cli.scene.engine.background import Sighting
 from niidmsl_cli.scene.engine.result import FrameResult, Masks
 from niidmsl_cli.scene.engine.segmentation import Segmentation, final_mask, segment
 from niidmsl_cli.scene.engine.selection import Selection
+from niidmsl_cli.scene.engine.setup import ViewSetup
+from niidmsl_cli.scene.engine.timeline import Timeline
+from niidmsl_cli.scene.engine.upkeep import LiveScene
 from niidmsl_cli.scene.model import detail
 from niidmsl_cli.scene.model.fitted import SceneLibrary
 from niidmsl_cli.scene.model.rendering import Rendering
@@ -25,20 +27,24 @@ from niidmsl_cli.scene.types import Stretch
 from niidmsl_cli.scene.views import view_names
 
 
-class SceneSeparator:
+class ViewSeparator:
+    """`observe` and then `conclude` each frame. The decision between them may heed other views."""
+
     def __init__(
         self,
         model: SceneLibrary,
         format: Format,
         settings: Settings,
         roi: np.ndarray | None,
-        foreseen: float,
+        sampled_until: float,
     ) -> None:
         views = tuple(model.noise) or view_names(model.name, model.channels, settings)
         # A refit runs beside the frames, on one thread.
-        self._camera = Camera(format, model.factor, replace(settings, threads=1), roi, views)
-        self._model, self._foreseen = replace(model, scenes=[]), foreseen
-        self._selection = Selection(model.scenes, self._camera)
+        settings, network = replace(settings, threads=1), load_network(settings.weights)
+        self._setup = ViewSetup(format, model.factor, settings, roi, views, network)
+        self._model, self._sampled_until = replace(model, scenes=[]), sampled_until
+        self._timeline = Timeline()
+        self._selection = Selection(model.scenes, self._setup, self._timeline)
         size = -(-model.height // model.factor), -(-model.width // model.factor)
         self._mask = self._nothing = ready(np.zeros(size, np.uint8))
         self._segmentation: Deferred[Segmentation] | None = None  # the latest
@@ -49,36 +55,28 @@ class SceneSeparator:
         self.learning_rate: float | None = None
 
     @property
-    def camera(self) -> Camera:
-        return self._camera
+    def setup(self) -> ViewSetup:
+        return self._setup
 
     @property
     def stretches(self) -> list[Stretch]:
-        return self._selection.timeline.stretches
+        return self._timeline.stretches
 
     @property
     def warnings(self) -> list[str]:
-        is_aligned = self._camera.settings.aligned
+        is_aligned = self._setup.settings.aligned
         outcome = "other views decide" if is_aligned else "masks there are empty"
-        return self._selection.timeline.warnings(self._model.name, outcome)
+        return self._timeline.warnings(self._model.name, outcome)
 
-    def separate(self, frame: Frame) -> FrameResult:
-        """Only the work that must be done in frame order. The result does the rest when asked."""
-        seen = self.observe(frame)
-        views, sensitivity = [seen.evidence] if seen else [], self._camera.settings.sensitivity
-        return self.conclude(frame, seen, Deferred(decision.probability, views, sensitivity))
-
-    def observe(self, frame: Frame) -> Observation | None:
-        if frame.format.levels != self._camera.format.levels:
+    def observe(self, frame: Frame) -> Sighting | None:
+        if frame.format.levels != self._setup.format.levels:
             self._start_afresh(frame.format.levels)
         return self._selection.observe(frame, self._mask)
 
     def _start_afresh(self, levels: tuple[float, float]) -> None:
         """The scenes are on a scale that no longer holds."""
-        timeline = self._selection.timeline
-        self._camera = replace(self._camera, format=replace(self._camera.format, levels=levels))
-        self._selection = Selection([], self._camera)
-        self._selection.timeline = timeline
+        self._setup = replace(self._setup, format=replace(self._setup.format, levels=levels))
+        self._selection = Selection([], self._setup, self._timeline)
         self._mask, self._segmentation, self._latest = self._nothing, None, None
 
     @property
@@ -86,10 +84,10 @@ class SceneSeparator:
         return self._selection.current is None or self._selection.current.is_warming_up
 
     def conclude(
-        self, frame: Frame, seen: Observation | None, probability: Deferred[np.ndarray] | None
+        self, frame: Frame, seen: Sighting | None, probability: Deferred[np.ndarray] | None
     ) -> FrameResult:
         """Make the frame's result from what `observe` gave, and learn from it."""
-        scene, timeline = self._selection.current, self._selection.timeline
+        scene, timeline = self._selection.current, self._timeline
         if seen is None or scene is None:
             timeline.add(frame.number, None)
             return self._card_result(frame)
@@ -103,69 +101,69 @@ class SceneSeparator:
             probability = probability or self._nothing
             self._mask = self._segment(scene, seen, probability)
             result = self._latest = self._result(scene, seen, scene.number, probability)
-        is_foreseen = frame.time <= self._foreseen and not scene.is_new
-        scene.learn(seen, self._mask, probability, not is_foreseen, self.learning_rate)
+        is_sampled = frame.time <= self._sampled_until and not scene.is_new
+        scene.learn(seen, self._mask, probability, not is_sampled, self.learning_rate)
         return result
 
     def still(self) -> np.ndarray:
         """The background as it ended; or, if all of it was read ahead, the commonest one."""
-        if self._latest and self._latest.frame.time > self._foreseen:
+        if self._latest and self._latest.frame.time > self._sampled_until:
             return self._latest.background_image()
-        format = self._camera.format
+        format = self._setup.format
         if not (library := self._selection.library):
             return np.zeros((*format.shape, 3), np.uint8)
-        commonest = max(library, key=lambda scene: scene.frames).adapted()
-        return commonest.typical_rendering(format, self._camera.factor).rgb()
+        commonest = max(library, key=lambda scene: scene.frames)
+        return commonest.background.typical_rendering().rgb()
 
     def model(self) -> SceneLibrary:
         library = sorted(self._selection.library, key=lambda scene: -scene.frames)
-        return replace(self._model, scenes=[scene.adapted() for scene in library])
+        return replace(self._model, scenes=[scene.background.adapted() for scene in library])
 
-    def _number(self, scene: Background) -> int:
+    def _number(self, scene: LiveScene) -> int:
         if scene.number is None:
             scene.number = max((one.scene or 0 for one in self.stretches), default=0) + 1
         return scene.number
 
     def _segment(
-        self, scene: Background, seen: Observation, probability: Deferred[np.ndarray]
+        self, scene: LiveScene, seen: Sighting, probability: Deferred[np.ndarray]
     ) -> Deferred[np.ndarray]:
-        references, previous = scene.small_object_references(seen), self._segmentation
-        self._segmentation = Deferred(segment, seen, probability, references, self._camera.factor)
+        references, previous = scene.background.small_object_references(seen), self._segmentation
+        self._segmentation = Deferred(segment, seen, probability, references, self._setup.factor)
         self._clutter *= CLUTTER_FADING
         if scene.is_due:  # its segmentation is needed now in any case
             self._clutter = max(self._clutter, self._segmentation().clutter)
-        return Deferred(final_mask, seen, self._segmentation, previous, self._clutter, self._camera)
+        return Deferred(final_mask, seen, self._segmentation, previous, self._clutter, self._setup)
 
     def _card_result(self, frame: Frame) -> FrameResult:
         """A card is its own background."""
-        camera, latest = self._camera, self._selection.library[0]
-        format, factor = camera.format, camera.factor
+        setup, latest = self._setup, self._selection.library[0].background
+        format, factor = setup.format, setup.factor
         planes = to_planes(frame.pixels(factor), format)
         rendering = Rendering(planes, detail.blank(format) if factor > 1 else (), 1, factor, format)
-        masks = ready(Masks(NO_RUNS, self._nothing(), self._nothing(), camera))
+        masks = ready(Masks(NO_RUNS, self._nothing(), self._nothing(), setup))
         noise = latest.scene.noise, latest.noise
-        return FrameResult(frame, None, *noise, masks, rendering, registration.STILL)
+        return FrameResult(frame, None, *noise, masks, rendering, STILL)
 
     def _result(
         self,
-        scene: Background,
-        seen: Observation,
+        scene: LiveScene,
+        seen: Sighting,
         number: int | None,
         probability: Deferred[np.ndarray],
     ) -> FrameResult:
-        rendering = scene.render(seen)
-        masks = Deferred(_masks, seen, rendering, self._mask, probability, self._camera)
-        noise = scene.scene.noise, seen.evidence.noise
-        return FrameResult(seen.frame, number, *noise, masks, rendering, seen.motion)
+        rendering = scene.background.render(seen)
+        masks = Deferred(_masks, seen, rendering, self._mask, probability, self._setup)
+        noise = scene.background.scene.noise, seen.evidence.noise
+        return FrameResult(seen.frame, number, *noise, masks, rendering, seen.pose)
 
 
 def _masks(
-    seen: Observation,
+    seen: Sighting,
     rendering: Rendering,
     mask: Deferred[np.ndarray],
     probability: Deferred[np.ndarray],
-    camera: Camera,
+    setup: ViewSetup,
 ) -> Masks:
-    runs = rendering.full_size_runs(mask(), seen.frame, seen.motion, seen.evidence)
-    coarse = registration.unregistered_mask(mask(), seen.motion)
-    return Masks(runs, coarse, probability(), camera)
+    runs = rendering.full_size_runs(mask(), seen.frame, seen.pose, seen.evidence)
+    coarse = seen.pose.mask_to_frame(mask())
+    return Masks(runs, coarse, probability(), setup)

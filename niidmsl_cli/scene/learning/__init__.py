@@ -6,7 +6,7 @@ from functools import partial
 
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.runtime.progress import Progress
-from niidmsl_cli.scene.learning.estimation import Start, fit_scenes
+from niidmsl_cli.scene.learning.estimation import Initialisation, fit_scenes
 from niidmsl_cli.scene.learning.grouping import scene_columns
 from niidmsl_cli.scene.learning.initialisation import initialise
 from niidmsl_cli.scene.learning.threads import mapped
@@ -37,5 +37,5 @@ def learn(
     ]
 
 
-def _start(settings: Settings, sample: CameraSample) -> Start:
+def _start(settings: Settings, sample: CameraSample) -> Initialisation:
     return initialise(sample, view_names(sample.name, sample.format.channels, settings), settings)

@@ -6,14 +6,14 @@ from niidmsl_cli.kernels.arrays import Bytes2, Doubles1, Doubles2, Floats2, Floa
 from niidmsl_cli.kernels.jit import kernel
 
 # Components after the first shrink to zero as if this share of the frames had shown none of them,
-# so that a pixel hidden whenever a component was strong does not invent it.
+# so that a pixel occluded whenever a component was strong does not invent it.
 SHRINKAGE = 0.05
 # A pixel never seen keeps the prior; one sighting outweighs it.
 PRIOR_WEIGHT = 0.01
 
 
 class BasisSums:
-    """Normal equations of each pixel. Frames count whole, and hidden pixels are taken back out."""
+    """Normal equations of each pixel. Frames count whole, less their occluded pixels."""
 
     def __init__(self, rank: int, height: int, width: int) -> None:
         self._products = np.zeros((rank, 3, height, width), np.float32)
@@ -21,10 +21,10 @@ class BasisSums:
         self._gram = np.zeros((rank, rank))
         self._frames = 0
 
-    def add(self, frame: np.ndarray, coefficients: np.ndarray, hidden: np.ndarray) -> None:
+    def add(self, frame: np.ndarray, coefficients: np.ndarray, occluded: np.ndarray) -> None:
         self._gram += np.outer(coefficients, coefficients)
         self._frames += 1
-        _add_frame(frame, coefficients, hidden, self._products, self._unseen)
+        _add_frame(frame, coefficients, occluded, self._products, self._unseen)
 
     def solve(self, prior: np.ndarray) -> np.ndarray:
         """(rank, 3, h, w). `prior` (3, h, w) is a guess at the first component."""
@@ -40,11 +40,11 @@ class BasisSums:
 def _add_frame(
     frame: Floats3,
     coefficients: Doubles1,
-    hidden: Bytes2,
+    occluded: Bytes2,
     products: Floats4,
     unseen: Floats2,
 ) -> None:
-    rank, (height, width) = len(coefficients), hidden.shape
+    rank, (height, width) = len(coefficients), occluded.shape
     terms, term = np.empty(unseen.shape[1], np.float32), 0
     for a in range(rank):
         for b in range(a + 1):
@@ -54,13 +54,13 @@ def _add_frame(
     for y in range(height):
         for channel in range(3):
             for x in range(width):
-                shown[x] = frame[channel, y, x] * np.float32(hidden[y, x] == 0)
+                shown[x] = frame[channel, y, x] * np.float32(occluded[y, x] == 0)
             for a in range(rank):
                 weight, out = np.float32(coefficients[a]), products[a, channel, y]
                 for x in range(width):
                     out[x] += weight * shown[x]
         for x in range(width):
-            if hidden[y, x]:
+            if occluded[y, x]:
                 for term in range(len(terms)):
                     unseen[y * width + x, term] += terms[term]
 

@@ -7,7 +7,6 @@ from functools import partial
 import cv2
 import numpy as np
 
-from niidmsl_cli.imaging import registration
 from niidmsl_cli.imaging.morphology import blobs_of, dilated, label_means
 from niidmsl_cli.imaging.planes import (
     CLIPPED,
@@ -17,42 +16,50 @@ from niidmsl_cli.imaging.planes import (
     shrunk_roi,
     to_planes,
 )
+from niidmsl_cli.imaging.pose import STILL, Pose
 from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.evidence import BLUR_REACH, Evidence
-from niidmsl_cli.masks.noise import PlaceNoise, count_residuals, no_counts, unseen_counts
+from niidmsl_cli.masks.network.unet import load_network
+from niidmsl_cli.masks.noise import (
+    PlaceNoise,
+    count_residuals,
+    no_counts,
+    unseen_counts,
+)
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.scene.learning.basis import BasisSums
 from niidmsl_cli.scene.learning.subspace import Observations, Variation, fit_jointly
 from niidmsl_cli.scene.learning.threads import mapped
 from niidmsl_cli.scene.model import detail
 from niidmsl_cli.scene.model.fitted import Scene
-from niidmsl_cli.scene.recognition import FEW, MANY
 from niidmsl_cli.scene.types import CameraSample
 from niidmsl_cli.scene.views import quantisation_step, unfitted_noise
 
 PROBES = 1200
 ROUNDS = 2
 # A changing blob over this share of the frame, and fainter than this many grey levels, is left in
-# the fit. It may be a wave, and what is hidden from the fit can never become its noise.
+# the fit. It may be a wave, and what is occluded from the fit can never become its noise.
 WAVE_AREA, WAVE_CONTRAST = 0.03, 30.0
+# A frame is overexposed if it is this many times as bright as the dimmest share of the frames.
+OVEREXPOSURE, DIM_SHARE = 1.3, 0.08
 
 
 @dataclass(frozen=True)
-class Start:
+class Initialisation:
     """The n frames of one scene, and a first idea of their background and of what hides it."""
 
     sample: CameraSample
     views: Sequence[str]
     pixels: np.ndarray  # (n, h, w, channels): the sample's present columns, registered
-    motions: Sequence[np.ndarray]
-    plate: np.ndarray  # (3, h, w)
-    gains: np.ndarray  # (n, 3): how brightly each frame shows the plate
-    hidden: np.ndarray  # (n, h, w) uint8
+    poses: Sequence[Pose]
+    reference: np.ndarray  # (3, h, w)
+    gains: np.ndarray  # (n, 3): how brightly each frame shows the reference
+    occluded: np.ndarray  # (n, h, w) uint8
     probes: np.ndarray
 
     @property
     def shakes(self) -> bool:
-        return sum(motion is not registration.STILL for motion in self.motions) > 1
+        return sum(not pose.is_still for pose in self.poses) > 1
 
 
 def choose_probes(pixels: np.ndarray, region: np.ndarray | None, seed: int) -> np.ndarray:
@@ -65,14 +72,16 @@ def choose_probes(pixels: np.ndarray, region: np.ndarray | None, seed: int) -> n
     return np.sort((alive if len(alive) >= len(order) / 4 else order)[:PROBES])
 
 
-def fit_scenes(starts: Sequence[Start], settings: Settings, rounds: int = ROUNDS) -> list[Scene]:
+def fit_scenes(
+    starts: Sequence[Initialisation], settings: Settings, rounds: int = ROUNDS
+) -> list[Scene]:
     """One scene of each camera, jointly. Each round after the first finds the objects anew."""
     scenes: list[Scene] = []
     threads = settings.threads
     for done in range(rounds):
         if done:
             starts = [
-                _with_objects_found(*pair, threads) for pair in zip(starts, scenes, strict=True)
+                _with_objects_found(*pair, settings) for pair in zip(starts, scenes, strict=True)
             ]
         variations = fit_jointly([_observations(start) for start in starts], settings)
         scenes = mapped(
@@ -81,12 +90,12 @@ def fit_scenes(starts: Sequence[Start], settings: Settings, rounds: int = ROUNDS
     return mapped(lambda pair: _with_detail(*pair), list(zip(starts, scenes, strict=True)), threads)
 
 
-def _observations(start: Start) -> Observations:
+def _observations(start: Initialisation) -> Observations:
     format, present = start.sample.format, start.sample.present
     rows, columns = np.divmod(start.probes, start.pixels.shape[2])
     seen = to_planes(start.pixels[:, rows, columns], format)[: format.channels].transpose(1, 2, 0)
-    rough = (start.plate[:, rows, columns].T * start.gains[:, None])[..., : format.channels]
-    shown = start.hidden[:, rows, columns, None] == 0
+    rough = (start.reference[:, rows, columns].T * start.gains[:, None])[..., : format.channels]
+    shown = start.occluded[:, rows, columns, None] == 0
     values = np.full((len(present), *seen.shape[1:]), np.nan, np.float32)
     values[present] = np.where(shown | ~shown.any(), seen, np.nan)
     guess = np.broadcast_to(rough.mean(axis=0), values.shape).copy()
@@ -94,37 +103,37 @@ def _observations(start: Start) -> Observations:
     return Observations(start.views, values, guess, present, quantisation_step(start.sample))
 
 
-def _solve(start: Start, variation: Variation) -> Scene:
+def _solve(start: Initialisation, variation: Variation) -> Scene:
     """Every pixel's basis and noise, from the frames that show it."""
-    coefficients, hidden, size = variation.coefficients, start.hidden, start.pixels.shape[1:3]
-    if start.sample.empty:  # a place that is mostly hidden is learnt from the empty scene alone
-        hidden = hidden | dilated((hidden > 0).mean(axis=0) > 0.5, BLUR_REACH)
-    overexposed = (1 + MANY) * np.quantile(coefficients[:, 0], FEW)
+    coefficients, occluded, size = variation.coefficients, start.occluded, start.pixels.shape[1:3]
+    if start.sample.empty:  # a place that is mostly occluded is learnt from the empty scene alone
+        occluded = occluded | dilated((occluded > 0).mean(axis=0) > 0.5, BLUR_REACH)
+    overexposed = OVEREXPOSURE * np.quantile(coefficients[:, 0], DIM_SHARE)
     sums = BasisSums(coefficients.shape[1], *size)
-    for pixels, now, covered in zip(start.pixels, coefficients, hidden, strict=True):
+    for pixels, now, covered in zip(start.pixels, coefficients, occluded, strict=True):
         frame = to_planes(pixels, start.sample.format)
         is_bright = now[0] > overexposed  # what it clips, the other frames may show
         sums.add(frame, now, covered | (frame.min(axis=0) > CLIPPED) if is_bright else covered)
     share = (start.gains * coefficients[:, :1]).mean(axis=0)
-    prior = (start.plate * share[:, None, None]).astype(np.float32)
+    prior = (start.reference * share[:, None, None]).astype(np.float32)
     basis = sums.solve(prior)
     if start.sample.empty:  # which then takes on the light of its surroundings
-        unseen = hidden.min(axis=0) > 0
+        unseen = occluded.min(axis=0) > 0
         basis[0] += local_mean(basis[0] - prior, ~unseen, BLUR_REACH) * unseen
     counts = no_counts(*size)
     scene = Scene(basis, coefficients, variation.noise, counts, start.probes, (), start.shakes)
     if len(coefficients) == 1:  # a lone frame is its own background, and tells nothing of noise
         noise, counts = unfitted_noise(start.views), unseen_counts(*size)
         return replace(scene, noise=noise, residual_counts=counts)
-    for index, covered in enumerate(hidden):
+    for index, covered in enumerate(occluded):
         count_residuals(*_frame_and_background(start, scene, index), covered, counts)
     return replace(scene, bounds=variation.bounds)
 
 
-def _with_objects_found(start: Start, scene: Scene, threads: int) -> Start:
+def _with_objects_found(start: Initialisation, scene: Scene, settings: Settings) -> Initialisation:
     noise, region = scene.place_noise(), shrunk_roi(start.sample.roi, start.sample.factor)
     pair = partial(_frame_and_background, start, scene)
-    return replace(start, hidden=find_objects(pair, len(start.pixels), noise, region, threads))
+    return replace(start, occluded=find_objects(pair, len(start.pixels), noise, region, settings))
 
 
 def find_objects(
@@ -132,24 +141,25 @@ def find_objects(
     count: int,
     noise: PlaceNoise,
     region: np.ndarray | None,
-    threads: int,
+    settings: Settings,
     chosen: Callable[[np.ndarray], np.ndarray] = decision.suspects,
 ) -> np.ndarray:
     """(count, h, w): where each frame hides its background, by the `chosen` probabilities.
 
     `pair` gives a frame and its background.
     """
+    network = load_network(settings.weights)
 
-    def hidden(index: int) -> np.ndarray:
+    def occluded(index: int) -> np.ndarray:
         evidence = Evidence(*pair(index), noise, region=region)
-        mask = chosen(decision.probability([evidence]))
+        mask = chosen(decision.probability([evidence], network))
         if index and cv2.countNonZero(mask) > WAVE_AREA * mask.size:
             mask = _without_waves(
                 mask, evidence, lambda: Evidence(*pair(index - 1), noise, region=region)
             )
-        return evidence.hidden(mask)
+        return evidence.occluded(mask)
 
-    return np.stack(mapped(hidden, range(count), threads))
+    return np.stack(mapped(occluded, range(count), settings.threads))
 
 
 def _without_waves(mask: np.ndarray, now: Evidence, before: Callable[[], Evidence]) -> np.ndarray:
@@ -166,26 +176,28 @@ def _without_waves(mask: np.ndarray, now: Evidence, before: Callable[[], Evidenc
     return mask * ~(is_wave & (label_means(labels, len(areas), change) > contrast / 5)).take(labels)
 
 
-def _frame_and_background(start: Start, scene: Scene, index: int) -> tuple[np.ndarray, np.ndarray]:
+def _frame_and_background(
+    start: Initialisation, scene: Scene, index: int
+) -> tuple[np.ndarray, np.ndarray]:
     frame = to_planes(start.pixels[index], start.sample.format)
     return frame, compose(scene.basis, scene.coefficients[index])
 
 
-def _with_detail(start: Start, scene: Scene) -> Scene:
+def _with_detail(start: Initialisation, scene: Scene) -> Scene:
     sample, brightness = start.sample, scene.coefficients[:, 0]
     if not sample.pictures:
         return scene
     position = np.cumsum(sample.present) - 1
     pictures = [(position[c], one) for c, one in sample.pictures.items() if sample.present[c]]
-    examples = [(one, start.motions[n], brightness[n], start.hidden[n] == 0) for n, one in pictures]
+    examples = [(one, start.poses[n], brightness[n], start.occluded[n] == 0) for n, one in pictures]
     if sample.empty:
-        gain, everywhere = brightness.mean() / start.gains.mean(), np.ones_like(start.hidden[0])
+        gain, everywhere = brightness.mean() / start.gains.mean(), np.ones_like(start.occluded[0])
         empty = sample.empty.pictures.values()
-        examples += [(one, registration.STILL, gain, everywhere) for one in empty]
-    known, total = detail.blank(sample.format), np.full(start.hidden.shape[1:], 1e-6, np.float32)
-    for picture, motion, gain, shown in examples:
+        examples += [(one, STILL, gain, everywhere) for one in empty]
+    known, total = detail.blank(sample.format), np.full(start.occluded.shape[1:], 1e-6, np.float32)
+    for picture, pose, gain, shown in examples:
         weight = shown * np.float32(gain**2)
         total += weight
-        picture = detail.registered(picture, motion, sample.factor)
+        picture = detail.registered(picture, pose, sample.factor)
         known = detail.blended(known, picture, weight / total, float(gain), sample.factor)
     return replace(scene, detail=known)

@@ -15,13 +15,18 @@ from niidmsl_cli.imaging.planes import (
     to_grey,
     to_planes,
 )
+from niidmsl_cli.imaging.pose import STILL, Pose
 from niidmsl_cli.imaging.resample import resize
 from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.noise import REMEMBERED_RESIDUALS, PlaceNoise, gaussian_counts
 from niidmsl_cli.options.settings import Settings
-from niidmsl_cli.scene.learning import plate, texture
-from niidmsl_cli.scene.learning.estimation import Start, choose_probes, find_objects
+from niidmsl_cli.scene.learning import reference, texture
+from niidmsl_cli.scene.learning.estimation import (
+    Initialisation,
+    choose_probes,
+    find_objects,
+)
 from niidmsl_cli.scene.recognition import LIGHT_RANGE, Thumbnail, compare
 from niidmsl_cli.scene.types import CameraSample
 from niidmsl_cli.scene.views import unfitted_noise
@@ -35,13 +40,13 @@ QUIET_SHARE = 0.15
 RESTLESS_CHANGE = 11.0
 
 
-def initialise(sample: CameraSample, views: Sequence[str], settings: Settings) -> Start:
+def initialise(sample: CameraSample, views: Sequence[str], settings: Settings) -> Initialisation:
     pixels = sample.pixels if sample.present.all() else sample.pixels[sample.present]
     format, (height, width) = sample.format, pixels.shape[1:3]
     empty = _empty_scene(sample)
     if empty is None:
         sample = replace(sample, empty=None)
-    pixels, motions = registered_frames(pixels, sample)
+    pixels, poses = registered_frames(pixels, sample)
     factor = round((height * width / max(SMALL_PIXELS, PIXEL_BUDGET / len(pixels))) ** 0.5) or 1
     size = max(width // factor, texture.LEAST_SIDE), max(height // factor, texture.LEAST_SIDE)
     frames = stacked(lambda one: to_planes(resize(one, *size), format), pixels)
@@ -51,9 +56,11 @@ def initialise(sample: CameraSample, views: Sequence[str], settings: Settings) -
         rough = _gains(thumbnails, thumbnails[texture.clearest(frames)], region)
         lit = np.flatnonzero(rough.mean(axis=1) > 1 / LIGHT_RANGE)  # dark ones bring their noise
         even = _under_one_light(frames if len(lit) == len(frames) else frames[lit], rough[lit])
-        level = plate.find_plate(even, sample.numbers[sample.present][lit], settings.threads)
+        level = reference.find_reference(
+            even, sample.numbers[sample.present][lit], settings.threads
+        )
         if size != (width, height):
-            level = plate.enlarge(
+            level = reference.enlarge(
                 level,
                 even,
                 lambda n: to_planes(pixels[lit[n]], format) / rough[lit[n], :, None, None],
@@ -70,9 +77,9 @@ def initialise(sample: CameraSample, views: Sequence[str], settings: Settings) -
     some = spread(len(pixels), NOISE_FRAMES)
     noise = _first_noise(lambda n: np.subtract(*pair(some[n])), len(some), float(level.mean()))
     # This noise is too narrow among leaves, so a mere suspicion hides nothing yet.
-    hidden = find_objects(pair, len(pixels), noise, region, settings.threads, decision.mask_of)
+    occluded = find_objects(pair, len(pixels), noise, region, settings, decision.mask_of)
     probes = choose_probes(pixels, region, settings.seed)
-    return Start(sample, views, pixels, motions, level, gains, hidden, probes)
+    return Initialisation(sample, views, pixels, poses, level, gains, occluded, probes)
 
 
 def _empty_scene(sample: CameraSample) -> np.ndarray | None:
@@ -85,23 +92,21 @@ def _empty_scene(sample: CameraSample) -> np.ndarray | None:
     return planes if any(compare(known, one).is_gain_sure for one in seen) else None
 
 
-def registered_frames(
-    pixels: np.ndarray, sample: CameraSample
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The frames of a shaking camera brought to one position, and their motions."""
+def registered_frames(pixels: np.ndarray, sample: CameraSample) -> tuple[np.ndarray, list[Pose]]:
+    """The frames of a shaking camera brought to one position, and their poses."""
     some = spread(len(pixels), registration.SURVEYED_FRAMES)
     greys = [to_grey(pixels[index], sample.format) for index in some]
     if not registration.shakes(greys):
-        return pixels, [registration.STILL] * len(pixels)
+        return pixels, [STILL] * len(pixels)
     empty = to_grey(sample.empty.pixels[0], sample.format) if sample.empty else None
     landmarks = registration.Landmarks(registration.steady_view(greys) if empty is None else empty)
-    found = (landmarks.motion(to_grey(one, sample.format), expected=True) for one in pixels)
-    motions = [registration.STILL if motion is None else motion for motion in found]
-    return registration.registered_clip(pixels, motions), motions
+    found = (landmarks.pose(to_grey(one, sample.format), expected=True) for one in pixels)
+    poses = [STILL if pose is None else pose for pose in found]
+    return registration.registered_clip(pixels, poses), poses
 
 
 def _gains(frames: list[Thumbnail], known: Thumbnail, region: np.ndarray | None) -> np.ndarray:
-    """(n, 3): each frame's light over the known one. A hidden scene takes its neighbours'."""
+    """(n, 3): each frame's light over the known one. An occluded scene takes its neighbours'."""
     found = [compare(known, frame, region) for frame in frames]
     gains = np.array([one.gain for one in found], np.float32)
     if len(sure := np.flatnonzero([one.is_gain_sure for one in found])):

@@ -6,8 +6,8 @@ Detail is a YUV picture less its mean over each working pixel, at unit gain, in 
 import cv2
 import numpy as np
 
-from niidmsl_cli.imaging import registration
 from niidmsl_cli.imaging.format import Format, Picture
+from niidmsl_cli.imaging.pose import Pose
 from niidmsl_cli.imaging.resample import shrink
 from niidmsl_cli.kernels.arrays import Bytes2, Floats2, FramePlane, Shorts2
 from niidmsl_cli.kernels.jit import kernel
@@ -64,14 +64,14 @@ def sharpness(detail: Detail, factor: int) -> np.ndarray:
     return np.sqrt(shrink(np.square(detail[0], dtype=np.float32), factor)) / STEPS
 
 
-def registered(picture: Picture, motion: np.ndarray, factor: int) -> Picture:
+def registered(picture: Picture, pose: Pose, factor: int) -> Picture:
     planes = zip(picture.planes(), _blocks(factor), strict=True)
-    return Picture(*(registration.registered(plane, motion, block) for plane, block in planes))
+    return Picture(*(pose.to_scene(plane, block) for plane, block in planes))
 
 
-def unregistered(picture: Picture, motion: np.ndarray, factor: int) -> Picture:
+def unregistered(picture: Picture, pose: Pose, factor: int) -> Picture:
     planes = zip(picture.planes(), _blocks(factor), strict=True)
-    return Picture(*(registration.unregistered(plane, motion, block) for plane, block in planes))
+    return Picture(*(pose.to_frame(plane, block) for plane, block in planes))
 
 
 def residual(frame: Picture, background: Picture, format: Format) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What the default method knows about a camera. The fields are what model.npz stores."""
+"""What the default method knows about a camera."""
 
 from dataclasses import dataclass, field
 
@@ -89,6 +89,8 @@ class SceneLibrary:
                 (scene.probes, (len(scene.probes),), np.int64),
                 *((one, shape, np.int16) for one, shape in zip(scene.detail, fine, strict=True)),
             )
+            if min(len(one.variances) for one in scene.noise.values()) < 2:
+                raise ValueError("there is no noise beside the objects' component")
             check_factors(scene.basis, scene.coefficients)
             if len({one.variances.tobytes() for one in scene.noise.values()}) > 1:
                 raise ValueError("the views do not share their variances")

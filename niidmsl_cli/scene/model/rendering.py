@@ -7,10 +7,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from niidmsl_cli.imaging import registration
 from niidmsl_cli.imaging.format import Format, Picture
 from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.imaging.planes import to_image
+from niidmsl_cli.imaging.pose import Pose
 from niidmsl_cli.imaging.runs import NO_RUNS, find_runs, painted
 from niidmsl_cli.masks.evidence import Evidence
 from niidmsl_cli.masks.outline import refine
@@ -64,20 +64,18 @@ class Rendering:
         return detail.enlarged_plane(self.colours, 0, half_detail(), self.gain, self.factor // 2)
 
     def full_size_runs(
-        self, coarse: np.ndarray, frame: Frame, motion: np.ndarray, evidence: Evidence
+        self, coarse: np.ndarray, frame: Frame, pose: Pose, evidence: Evidence
     ) -> np.ndarray:
         """The frame's own mask from `coarse`, which is in the scene's coordinates."""
         format, factor = self.format, self.factor
         if not cv2.hasNonZero(coarse):
             return NO_RUNS
         if factor == 1:
-            return find_runs(registration.unregistered_mask(coarse, motion))
-        picture = detail.registered(frame.picture(), motion, factor).planes()
+            return find_runs(pose.mask_to_frame(coarse))
+        picture = detail.registered(frame.picture(), pose, factor).planes()
         pair, gain = (evidence.whole_frame, self.planes), self.gain / detail.STEPS
         background = self.colours, self.detail[0], gain
         runs = refine(coarse, pair, format.to_yuv, picture, *background, factor)
-        if motion is registration.STILL:
+        if pose.is_still:
             return runs
-        return find_runs(
-            registration.unregistered_mask(painted(runs, format.shape), motion, factor)
-        )
+        return find_runs(pose.mask_to_frame(painted(runs, format.shape), factor))

@@ -19,7 +19,7 @@ if TYPE_CHECKING:  # importing the solver is slow
 
 @dataclass(frozen=True, eq=False)
 class ChannelModels:
-    """The fields are what model.npz stores. `channels` is that of the composite."""
+    """`channels` is that of the composite."""
 
     name: str
     views: list[CameraModel]

@@ -7,7 +7,7 @@ others see well, which removes shadows and reflections, and all of them where th
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial, reduce
 
 import cv2
@@ -16,6 +16,8 @@ import numpy as np
 from niidmsl_cli.imaging.morphology import dilated
 from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.evidence import Evidence
+from niidmsl_cli.masks.network.unet import load_network
+from niidmsl_cli.options.settings import Settings
 
 # A view finds an object if it marks this share of what the view that marks most of it does.
 WITNESS_SHARE = 0.5
@@ -28,20 +30,24 @@ _LOG_ODDS = np.log((np.arange(256) + 0.5) / (255.5 - np.arange(256)))
 
 
 class Consensus:
-    def __init__(self, sensitivity: float) -> None:
-        self._sensitivity = sensitivity
+    def __init__(self, settings: Settings) -> None:
+        self._decision = load_network(settings.weights), settings.sensitivity
         # For each view, the area of its objects that went unconfirmed, and that were confirmed.
         self._areas: dict[int, np.ndarray] = defaultdict(partial(np.zeros, 2))
 
+    def pooled(self, views: Sequence[Evidence]) -> np.ndarray:
+        """The network's own verdict on these views. Any thread may ask for it."""
+        return decision.probability(views, *self._decision)
+
     def probability(self, views: Mapping[int, Evidence]) -> np.ndarray:
         """uint8 (h, w) from the views that have a picture, each always under the same key."""
-        own = [decision.probability([view], self._sensitivity) for view in views.values()]
+        own = [self.pooled([view]) for view in views.values()]
         if len(own) == 1:
             return own[0]
         masks, surest = [one > 127 for one in own], reduce(cv2.max, own)
         finding = [view for view, mask in zip(views.values(), masks, strict=True) if mask.any()]
         pooled = finding if len(finding) > 1 else list(views.values())
-        result = decision.probability(pooled, self._sensitivity)
+        result = self.pooled(pooled)
         if not finding:
             return result
 

@@ -6,7 +6,6 @@ import pkgutil
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +14,20 @@ import numpy as np
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.scene.types import Model
 
-# Raise this whenever a field of one of the kinds changes, and add the old kinds below.
+# The schema: what is stored of each kind. A change needs a new version, and the old kinds below.
 MODEL_VERSION = 2
+_CAMERA = "name", "width", "height", "channels", "factor"
+_STORED = {
+    "Model": ("cameras", "scale", "levels"),
+    "SceneLibrary": (*_CAMERA, "scenes"),
+    "ChannelModels": ("name", "views", "levels"),
+    "Scene": (
+        *("basis", "coefficients", "noise", "residual_counts"),
+        *("probes", "detail", "shakes", "bounds"),
+    ),
+    "PaperCamera": (*_CAMERA, "noise", "basis", "fitted", "coefficients", "bounds"),
+    "Mixture": ("weights", "variances", "shared"),
+}
 # For each version, the only things that a file can ask for, and what makes them today.
 _KINDS = {
     1: {
@@ -37,7 +48,7 @@ _KINDS = {
 
 
 def save_model(path: Path, model: Model) -> None:
-    arrays: dict[str, Any] = {}
+    arrays: dict[str, Any] = {"network": model.network}  # a record, which nothing depends on
     description = json.dumps(_flatten(model, arrays))
     draft = path.with_name(f".{path.name}.partial")  # an earlier model survives a failure
     try:
@@ -94,9 +105,9 @@ def _flatten(value: Any, arrays: dict[str, Any]) -> Any:
         name = f"array_{len(arrays)}"
         arrays[name] = value
         return {"array": name}
-    if is_dataclass(value):
-        members = {field.name: getattr(value, field.name) for field in fields(value)}
-        return {"kind": type(value).__name__, **_flatten(members, arrays)}
+    if (kind := type(value).__name__) in _STORED:
+        members = {name: getattr(value, name) for name in _STORED[kind]}
+        return {"kind": kind, **_flatten(members, arrays)}
     if isinstance(value, dict):
         return {"members": {key: _flatten(member, arrays) for key, member in value.items()}}
     if isinstance(value, tuple):

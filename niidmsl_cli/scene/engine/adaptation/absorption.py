@@ -41,18 +41,26 @@ class Absorption:
         """The level has been multiplied by this."""
         self._absorbed *= np.float32(factor)
 
-    def uncover(self, frame: np.ndarray, background: np.ndarray, gain: float) -> np.ndarray:
-        """The background with what an absorbed object had covered, wherever that has gone."""
+    def uncover(
+        self, frame: np.ndarray, background: np.ndarray, gain: float
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """The background with what absorbed objects had covered where they have gone, and where."""
         if not self._any_absorbed:
-            return background
-        return _uncovered(frame, background, self._absorbed, gain, self._clocks[3])
+            return background, None
+        return _uncovered(frame, background, self._absorbed, gain)
+
+    def time_uncovered(self, places: np.ndarray | None) -> None:
+        """Call for each frame, with the places that `uncover` gave."""
+        if places is not None:
+            bare = self._clocks[3]
+            np.multiply(np.maximum(bare, 1e-3), places, out=bare)
 
     def update(
         self, level: np.ndarray, evidence: Evidence, mask: np.ndarray, gain: float, seconds: float
     ) -> np.ndarray:
         """`seconds` have passed since the last update. Returns where `level` was replaced."""
         frame, background = evidence.frame, evidence.background
-        _time_rests(frame, dilated(mask), evidence.excess, seconds, self._held, self._clocks)
+        _time_rests(frame, dilated(mask), evidence.significance, seconds, self._held, self._clocks)
         rest, covered, settling, bare = self._clocks
         due = (rest >= self._absorb_after) | (covered >= RESTLESS * self._absorb_after)
         self._updates += 1
@@ -94,15 +102,15 @@ def _ghosts(evidence: Evidence, mask: np.ndarray, settled: np.ndarray) -> np.nda
 def _time_rests(
     frame: Floats3,
     near: Bytes2,
-    excess: Floats2,
+    significance: Floats2,
     seconds: float,
     held: Floats3,
     clocks: Floats3,
 ) -> None:
     seen, kept, clock = frame.reshape(3, -1), held.reshape(3, -1), clocks.reshape(4, -1)
-    hidden, evidence, step = near.reshape(-1), excess.reshape(-1), np.float32(seconds)
-    for i in range(len(hidden)):
-        if not hidden[i] and (evidence[i] < 1 or clock[1, i] == 0):
+    occluded, evidence, step = near.reshape(-1), significance.reshape(-1), np.float32(seconds)
+    for i in range(len(occluded)):
+        if not occluded[i] and (evidence[i] < 1 or clock[1, i] == 0):
             clock[0, i] = clock[1, i] = clock[2, i] = 0
             continue
         clock[1, i] += step
@@ -121,12 +129,12 @@ def _time_rests(
 
 @kernel
 def _uncovered(
-    frame: Floats3, background: Floats3, absorbed: Floats3, gain: float, bare: Floats2
-) -> np.ndarray:
-    result = background.copy()
+    frame: Floats3, background: Floats3, absorbed: Floats3, gain: float
+) -> tuple[np.ndarray, np.ndarray]:
+    result, places = background.copy(), np.zeros(frame.shape[1:], np.bool_)
     seen, known, added = frame.reshape(3, -1), result.reshape(3, -1), absorbed.reshape(3, -1)
-    clock, scale = bare.reshape(-1), np.float32(gain)
-    for i in range(len(clock)):
+    is_bare, scale = places.reshape(-1), np.float32(gain)
+    for i in range(len(is_bare)):
         if added[1, i] == 0:
             continue
         with_object = without = np.float32(0)
@@ -134,8 +142,8 @@ def _uncovered(
             gap = seen[channel, i] - known[channel, i]
             with_object += abs(gap)
             without += abs(gap + scale * added[channel, i])
-        clock[i] = max(clock[i], 1e-3) if without < with_object else 0
-        for channel in range(3 if without < with_object else 0):
+        is_bare[i] = without < with_object
+        for channel in range(3 if is_bare[i] else 0):
             covered = known[channel, i] - scale * added[channel, i]
             known[channel, i] = min(max(covered, BLACK), WHITE)
-    return result
+    return result, places

@@ -5,11 +5,12 @@ import numpy as np
 
 from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.imaging.morphology import dilated
+from niidmsl_cli.imaging.pose import Pose
 from niidmsl_cli.imaging.resample import shrink
 from niidmsl_cli.masks.noise import PlaceNoise
 from niidmsl_cli.masks.small_objects import contrast_limits
 from niidmsl_cli.runtime.deferred import Deferred
-from niidmsl_cli.scene.engine.camera import Camera
+from niidmsl_cli.scene.engine.setup import ViewSetup
 from niidmsl_cli.scene.model import detail
 from niidmsl_cli.scene.model.rendering import Rendering
 
@@ -19,9 +20,9 @@ PICTURES, LEAST_PICTURES = 10, 3
 
 class FineDetail:
     def __init__(
-        self, planes: detail.Detail, camera: Camera, shape: tuple[int, ...], is_new: bool
+        self, planes: detail.Detail, setup: ViewSetup, shape: tuple[int, ...], is_new: bool
     ) -> None:
-        self._camera = camera
+        self._setup = setup
         self._counts = np.full(shape, 0 if is_new else PICTURES, np.float32)
         self._limits: Deferred[np.ndarray] | None = None
         self._half_luma: tuple[Rendering, Deferred[np.ndarray]] | None = None
@@ -37,7 +38,7 @@ class FineDetail:
         """uint8 at half size: the contrast that a small object needs."""
         if self._limits is None:
             is_unknown = self._counts < LEAST_PICTURES
-            self._limits = Deferred(_limits, self._sharpness, noise, is_unknown, self._camera)
+            self._limits = Deferred(_limits, self._sharpness, noise, is_unknown, self._setup)
         return self._limits
 
     def forget(self, places: np.ndarray) -> None:
@@ -46,18 +47,16 @@ class FineDetail:
     def rescale(self, factor: float) -> None:
         self._take(tuple(cv2.multiply(plane, (factor,)) for plane in self.planes))
 
-    def learn(
-        self, frame: Frame, motion: np.ndarray, mask: np.ndarray, gain: float, is_due: bool
-    ) -> None:
+    def learn(self, frame: Frame, pose: Pose, mask: np.ndarray, gain: float, is_due: bool) -> None:
         """When it is due, or some place that is not known yet can be seen."""
-        factor = self._camera.factor
+        factor = self._setup.factor
         if factor == 1:
             return
         shown = dilated(mask, 2) == 0
         if is_due or (shown & (self._counts < LEAST_PICTURES)).any():
             self._counts = np.minimum(self._counts + shown, PICTURES)
             rates = shown / np.maximum(self._counts, 1)
-            picture = detail.registered(frame.picture(), motion, factor)
+            picture = detail.registered(frame.picture(), pose, factor)
             self._take(detail.blended(self.planes, picture, rates, gain, factor))
 
     def release(self) -> None:
@@ -67,7 +66,7 @@ class FineDetail:
     def _take(self, planes: detail.Detail) -> None:
         self.planes = planes
         self._halved = Deferred(_halved_luma, planes)
-        self._sharpness = Deferred(detail.sharpness, planes, self._camera.factor)
+        self._sharpness = Deferred(detail.sharpness, planes, self._setup.factor)
         self._limits = self._half_luma = None
 
 
@@ -76,11 +75,11 @@ def _halved_luma(planes: detail.Detail) -> np.ndarray:
 
 
 def _limits(
-    sharpness: Deferred[np.ndarray], noise: PlaceNoise, is_unknown: np.ndarray, camera: Camera
+    sharpness: Deferred[np.ndarray], noise: PlaceNoise, is_unknown: np.ndarray, setup: ViewSetup
 ) -> np.ndarray:
     limits = contrast_limits(sharpness(), noise.deviation)
-    limits = cv2.convertScaleAbs(limits, alpha=1 / camera.settings.sensitivity)
+    limits = cv2.convertScaleAbs(limits, alpha=1 / setup.settings.sensitivity)
     limits[dilated(is_unknown) > 0] = 255  # nothing is found where the texture is not known yet
-    times, (height, width) = camera.factor // 2, detail.shapes(*camera.format.shape)[1]
+    times, (height, width) = setup.factor // 2, detail.shapes(*setup.format.shape)[1]
     limits = cv2.resize(limits, None, fx=times, fy=times, interpolation=cv2.INTER_NEAREST)
     return limits[:height, :width]

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from niidmsl_cli.imaging import registration
+from niidmsl_cli.imaging.pose import Pose
 from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.runtime.deferred import Deferred
 from niidmsl_cli.runtime.resources import release_free_memory
-from niidmsl_cli.scene.engine.camera import Camera
-from niidmsl_cli.scene.learning.estimation import Start, choose_probes, fit_scenes
+from niidmsl_cli.scene.engine.setup import ViewSetup
+from niidmsl_cli.scene.learning.estimation import Initialisation, choose_probes, fit_scenes
 from niidmsl_cli.scene.learning.initialisation import initialise
 from niidmsl_cli.scene.model.fitted import Scene
 from niidmsl_cli.scene.types import CameraSample
@@ -29,8 +30,8 @@ FIRST_FIT = 8
 class KeptFrame:
     age: int
     pixels: np.ndarray
-    motion: np.ndarray
-    hidden: np.ndarray
+    pose: Pose
+    occluded: np.ndarray
     gain: float
 
 
@@ -44,8 +45,8 @@ class Refit:
 class Refitter:
     """A fit is taken up a fixed number of frames after it began, so no mask depends on timing."""
 
-    def __init__(self, camera: Camera, is_new: bool) -> None:
-        self._camera, self._is_new = camera, is_new
+    def __init__(self, setup: ViewSetup, is_new: bool) -> None:
+        self._setup, self._is_new = setup, is_new
         self._reservoir: list[KeptFrame] = []
         self._age, self._stride = 0, 1 if is_new else YOUTH // CAPACITY
         self._next_fit = FIRST_FIT if is_new else YOUTH
@@ -55,13 +56,13 @@ class Refitter:
     def wants_frame(self) -> bool:
         return self._age % self._stride == 0
 
-    def keep(self, pixels: np.ndarray, motion: np.ndarray, hidden: np.ndarray, gain: float) -> None:
-        self._reservoir.append(KeptFrame(self._age, pixels, motion, hidden.copy(), gain))
+    def keep(self, pixels: np.ndarray, pose: Pose, occluded: np.ndarray, gain: float) -> None:
+        self._reservoir.append(KeptFrame(self._age, pixels, pose, occluded.copy(), gain))
 
     def forget(self, replaced: np.ndarray) -> None:
         """The background has changed at these places, so the past frames no longer show it."""
         for kept in self._reservoir:
-            kept.hidden[replaced] = 255
+            kept.occluded[replaced] = 255
 
     def thin(self, scenes: int) -> None:
         """While another of so many scenes shows, keep only a share of the memory for them all."""
@@ -89,26 +90,28 @@ class Refitter:
     def _begin(self, level: np.ndarray, views: tuple[str, ...]) -> None:
         # In a scene's very first frames the camera may still be turning or setting its exposure.
         kept = [one for one in self._reservoir if one.age >= min(self._age // 8, FIRST_FIT // 2)]
-        camera = self._camera
+        setup = self._setup
         ages, pixels = np.array([one.age for one in kept]), np.stack([one.pixels for one in kept])
         sample = CameraSample(
-            "", camera.format, camera.factor, ages, pixels, np.ones(len(kept), bool), roi=camera.roi
+            "", setup.format, setup.factor, ages, pixels, np.ones(len(kept), bool), roi=setup.roi
         )
         if self._is_new and self._age <= YOUTH:
             fitting = Deferred(self._from_nothing, sample, views)
         else:
-            hidden = np.stack([one.hidden for one in kept])
+            occluded = np.stack([one.occluded for one in kept])
             gains = np.array([[one.gain] * 3 for one in kept], np.float32)
-            motions = [one.motion for one in kept]
-            probes = choose_probes(pixels, camera.region, camera.settings.seed)
-            start = Start(sample, views, pixels, motions, level.copy(), gains, hidden, probes)
+            poses = [one.pose for one in kept]
+            probes = choose_probes(pixels, setup.region, setup.settings.seed)
+            start = Initialisation(
+                sample, views, pixels, poses, level.copy(), gains, occluded, probes
+            )
             fitting = Deferred(self._from_masks, start)
         self._pending = self._age + max(len(kept), FIRST_FIT) // 2, fitting.begin()
 
     def _from_nothing(self, sample: CameraSample, views: tuple[str, ...]) -> Refit:
-        settings = self._camera.settings
+        settings = self._setup.settings
         return Refit(fit_scenes([initialise(sample, views, settings)], settings)[0], True)
 
-    def _from_masks(self, start: Start) -> Refit:
-        start = replace(start, pixels=registration.registered_clip(start.pixels, start.motions))
-        return Refit(fit_scenes([start], self._camera.settings, rounds=1)[0], False)
+    def _from_masks(self, start: Initialisation) -> Refit:
+        start = replace(start, pixels=registration.registered_clip(start.pixels, start.poses))
+        return Refit(fit_scenes([start], self._setup.settings, rounds=1)[0], False)

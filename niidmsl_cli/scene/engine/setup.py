@@ -1,4 +1,4 @@
-"""What stays the same for all of a camera's scenes."""
+"""What stays the same for all of a view's scenes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,16 +7,22 @@ import numpy as np
 
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.imaging.planes import shrunk_roi
+from niidmsl_cli.masks.network.unet import Network
 from niidmsl_cli.options.settings import Settings
 
 
 @dataclass(frozen=True)
-class Camera:
+class ViewSetup:
     format: Format
     factor: int
     settings: Settings
     roi: np.ndarray | None  # (H, W)
     views: tuple[str, ...]
+    network: Network
+
+    @property
+    def absorb_after(self) -> float:
+        return self.settings.absorb_after or self.settings.usual_rest(self.format.rate)
 
     @cached_property
     def region(self) -> np.ndarray | None:

@@ -19,7 +19,6 @@ from niidmsl_cli.scene import ghosts
 from niidmsl_cli.scene.learning import texture
 from niidmsl_cli.scene.learning.texture import matches
 from niidmsl_cli.scene.learning.threads import mapped
-from niidmsl_cli.scene.recognition import MANY
 
 MOST_FRAMES = 48
 # Agreeing in texture counts this many times as much as agreeing in colour, which plain objects do.
@@ -30,9 +29,11 @@ LEAST_CHANGE = 12.0
 GHOST = 0.08
 # The footage is followed through up to this many periods, of at least this many frames.
 PERIODS, PERIOD_FRAMES = 8, 25
+# Bare ground looks the same in at least this share of a period's frames.
+STEADY_SHARE = 0.7
 
 
-def find_plate(frames: np.ndarray, numbers: np.ndarray, threads: int) -> np.ndarray:
+def find_reference(frames: np.ndarray, numbers: np.ndarray, threads: int) -> np.ndarray:
     """(3, h, w) from frames (n, 3, h, w) with these numbers."""
     # Footage that never gets bright is judged as if it did.
     exposure = np.clip(
@@ -43,29 +44,31 @@ def find_plate(frames: np.ndarray, numbers: np.ndarray, threads: int) -> np.ndar
     noise = _noise(chosen)
     change = max(LEAST_CHANGE, 3 * noise)
     support = _log_support(chosen, max(1.0, 1.5 * noise))
-    plate = np.take_along_axis(chosen, support.argmax(axis=0)[None, None], axis=0)[0]
-    _replace_ghosts(plate, chosen, support, change, threads)
+    reference = np.take_along_axis(chosen, support.argmax(axis=0)[None, None], axis=0)[0]
+    _replace_ghosts(reference, chosen, support, change, threads)
     opening = max(int(numbers.searchsorted(numbers[0] + PERIOD_FRAMES)), 3)
     if 2 * opening < len(frames):
         periods = np.array_split(frames, min(len(frames) // opening, PERIODS))
-        _follow_time(plate, [frames[:opening], *periods], change)
-    return _mean_near(frames, plate, max(8.0, 6 * noise)) * np.float32(exposure)
+        _follow_time(reference, [frames[:opening], *periods], change)
+    return _mean_near(frames, reference, max(8.0, 6 * noise)) * np.float32(exposure)
 
 
 def enlarge(
-    plate: np.ndarray, frames: np.ndarray, at_size: Callable[[int], np.ndarray]
+    reference: np.ndarray, frames: np.ndarray, at_size: Callable[[int], np.ndarray]
 ) -> np.ndarray:
-    """The plate at the size in which `at_size` gives each of the small frames."""
+    """The reference at the size in which `at_size` gives each of the small frames."""
     chosen = spread(len(frames), MOST_FRAMES // 2)
-    distances = np.stack([cv2.blur(largest_difference(frames[n], plate), (3, 3)) for n in chosen])
-    # At each place, the median of the frames that are closest to the plate.
+    distances = np.stack(
+        [cv2.blur(largest_difference(frames[n], reference), (3, 3)) for n in chosen]
+    )
+    # At each place, the median of the frames that are closest to the reference.
     closest = distances.argsort(axis=0)[: min(5, len(chosen) // 3) | 1].astype(np.uint8)
     larger = stacked(at_size, chosen)
     size = larger.shape[:1:-1]
     picks = (cv2.resize(one, size, interpolation=cv2.INTER_NEAREST_EXACT) for one in closest)
     level = median([np.take_along_axis(larger, one[None, None], axis=0)[0] for one in picks])
     # Objects of a pixel or two in the small frames could not be judged there.
-    largest = (8 * size[0] / plate.shape[2]) ** 2
+    largest = (8 * size[0] / reference.shape[2]) ** 2
     for index in spread(len(larger) - 1, 4):
         frame, steps = larger[index], largest_difference(*larger[index : index + 2])
         differs = closed(largest_difference(frame, level) > LEAST_CHANGE)
@@ -102,16 +105,16 @@ def _log_support(frames: np.ndarray, agreement: float) -> np.ndarray:
 
 
 def _replace_ghosts(
-    plate: np.ndarray, frames: np.ndarray, support: np.ndarray, change: float, threads: int
+    reference: np.ndarray, frames: np.ndarray, support: np.ndarray, change: float, threads: int
 ) -> None:
     frame_edges = mapped(ghosts.edges, list(frames), threads)
-    plate_edges, plate_support = ghosts.edges(plate), support.max(axis=0)
+    reference_edges, reference_support = ghosts.edges(reference), support.max(axis=0)
 
     def scores(index: int) -> np.ndarray:
-        lost = GHOST * (plate_support - support[index])
+        lost = GHOST * (reference_support - support[index])
         best = np.zeros_like(lost)
         for blobs, penalty in _differences(
-            frames[index], plate, frame_edges[index], plate_edges, change
+            frames[index], reference, frame_edges[index], reference_edges, change
         ):
             score = blobs.ghost - penalty - np.maximum(blobs.mean(lost), 0) * blobs.caution
             best = np.maximum(best, np.append(0, score[1:]).take(blobs.labels))
@@ -123,47 +126,49 @@ def _replace_ghosts(
     for index in np.argsort(-proof)[: np.count_nonzero(proof)]:
         found = dilated(scores(index) > GHOST).view(bool)
         if found.any():
-            np.copyto(plate, frames[index], where=found)
-            np.copyto(plate_support, support[index], where=found)
-            plate_edges = ghosts.edges(plate)
+            np.copyto(reference, frames[index], where=found)
+            np.copyto(reference_support, support[index], where=found)
+            reference_edges = ghosts.edges(reference)
 
 
-def _follow_time(plate: np.ndarray, periods: list[np.ndarray], change: float) -> None:
+def _follow_time(reference: np.ndarray, periods: list[np.ndarray], change: float) -> None:
     """What came later is the object, however long it stays, unless the outlines deny it."""
-    shown = np.zeros(plate.shape[1:], np.float32)  # where the plate has been seen so far
+    shown = np.zeros(reference.shape[1:], np.float32)  # where the reference has been seen so far
     for period in periods:
         frames = period[spread(len(period), 9)]
         usual = median(list(frames))
         steady = np.array([largest_difference(one, usual) < change for one in frames], "f").mean(0)
-        edges = ghosts.edges(usual), ghosts.edges(plate)
-        for blobs, _ in _differences(usual, plate, *edges, change)[:1]:
+        edges = ghosts.edges(usual), ghosts.edges(reference)
+        for blobs, _ in _differences(usual, reference, *edges, change)[:1]:
             needed = np.where(blobs.mean(shown) < 0.5, 0, ghosts.SURE_GHOST)
-            is_bare = blobs.ghost > needed + np.maximum(1 - MANY - blobs.mean(steady), 0)
-            is_bare &= ghosts.shared_texture(blobs, usual, plate) < ghosts.ONLY_LIGHT
-            np.copyto(plate, usual, where=dilated(blobs.where(is_bare)).view(bool))
-        shown[largest_difference(usual, plate) < change] = 1
+            is_bare = blobs.ghost > needed + np.maximum(STEADY_SHARE - blobs.mean(steady), 0)
+            is_bare &= ghosts.shared_texture(blobs, usual, reference) < ghosts.ONLY_LIGHT
+            np.copyto(reference, usual, where=dilated(blobs.where(is_bare)).view(bool))
+        shown[largest_difference(usual, reference) < change] = 1
 
 
 def _differences(
     frame: np.ndarray,
-    plate: np.ndarray,
+    reference: np.ndarray,
     frame_edges: np.ndarray,
-    plate_edges: np.ndarray,
+    reference_edges: np.ndarray,
     change: float,
 ) -> list[tuple[ghosts.Blobs, float]]:
-    """The blobs in which a frame differs from the plate, whole and in parts, with a penalty."""
-    difference = cv2.blur(largest_difference(frame, plate), (3, 3))
+    """The blobs in which a frame differs from the reference, whole and in parts, with a penalty."""
+    difference = cv2.blur(largest_difference(frame, reference), (3, 3))
     differs = difference > np.maximum(change, 0.3 * dilated(difference))
     if not differs.any():
         return []
     mask = closed(differs)
     # Beside a true ghost the two agree. Elsewhere the outline cuts through a camouflaged object.
-    frame_edges = np.maximum(frame_edges, plate_edges * (eroded(difference, 4) > 0.3 * change))
-    whole = ghosts.judge(mask, frame_edges, plate_edges)
+    frame_edges = np.maximum(frame_edges, reference_edges * (eroded(difference, 4) > 0.3 * change))
+    whole = ghosts.judge(mask, frame_edges, reference_edges)
     # A slow object still touches its own ghost, but one is lighter and the other darker.
-    frame_edges = np.maximum(frame_edges, 1.5 * plate_edges * eroded(mask, 2))
-    lighter = cv2.blur((frame - plate).sum(axis=0), (3, 3)) > 0
-    parts = (ghosts.judge(mask & side, frame_edges, plate_edges) for side in (lighter, ~lighter))
+    frame_edges = np.maximum(frame_edges, 1.5 * reference_edges * eroded(mask, 2))
+    lighter = cv2.blur((frame - reference).sum(axis=0), (3, 3)) > 0
+    parts = (
+        ghosts.judge(mask & side, frame_edges, reference_edges) for side in (lighter, ~lighter)
+    )
     return [(whole, 0.0), *((part, GHOST) for part in parts)]
 
 
@@ -186,10 +191,10 @@ def _add_agreement(distances: Floats2, same: Floats2, alike: Floats2, matched: F
             matched[y, x] += same[y, x]
 
 
-def _mean_near(frames: np.ndarray, plate: np.ndarray, reach: float) -> np.ndarray:
-    total, weights = plate * 1e-6, np.full(plate.shape[1:], 1e-6, np.float32)
+def _mean_near(frames: np.ndarray, reference: np.ndarray, reach: float) -> np.ndarray:
+    total, weights = reference * 1e-6, np.full(reference.shape[1:], 1e-6, np.float32)
     for frame in frames:
-        weight = np.maximum(1 - largest_difference(frame, plate) / reach, 0)
+        weight = np.maximum(1 - largest_difference(frame, reference) / reach, 0)
         total += weight * frame
         weights += weight
     return total / weights

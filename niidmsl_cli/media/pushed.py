@@ -17,7 +17,7 @@ from niidmsl_cli.media.limits import check_stored_size
 from niidmsl_cli.media.source import Footage
 
 
-class HandedFrames(Footage):
+class PushedFrames(Footage):
     """The first image settles the format."""
 
     def __init__(self, first: np.ndarray, bgr: bool, fps: float | None, scale: float) -> None:
