@@ -152,6 +152,30 @@ def test_cameras_with_folders_are_refused_even_if_they_look_alike(tmp_path):
         open_source(tmp_path)
 
 
+@pytest.mark.parametrize("form", ["yard-c{camera}_{part}.mp4", "Cam_{camera} part {part}.mp4"])
+def test_numbered_cameras_without_times_are_refused(tmp_path, form):
+    cameras = [
+        [silent(tmp_path / form.format(camera=n, part=part), still_view(n, 5)) for part in (1, 2)]
+        for n in (1, 2)
+    ]
+    with pytest.raises(InputError, match="show different views") as refusal:
+        open_source(tmp_path)
+    patterns = re.findall(r"'(/[^']+)'", str(refusal.value))
+    assert [list(camera_files([Path(pattern)])) for pattern in patterns] == cameras
+
+
+def test_chapters_of_one_view_are_not_cameras(tmp_path):
+    for chapter in (1, 2):
+        silent(tmp_path / f"trial_ch{chapter}.mp4", still_view(0, 5, chapter))
+    assert len(open_source(tmp_path).numbers) == 10
+
+
+@needs_data
+def test_a_folder_of_real_cameras_is_refused():
+    with pytest.raises(InputError, match=r"campus4-c0\.mp4' '.*campus4-c1\.mp4' '.*-c2\.mp4'"):
+        open_source(DATA / "multicam/campus4")
+
+
 def test_one_camera_may_have_several_kinds_of_name(tmp_path):
     for index, kind in enumerate(["alarm", "timer"] * 2):
         silent(tmp_path / f"{kind}_{name_at(9 * index)}", still_view(0, 20, index))

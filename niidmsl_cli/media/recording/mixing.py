@@ -1,9 +1,10 @@
 """Refusing files that are several cameras', and naming the pattern of each camera."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from math import inf
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from niidmsl_cli.media.video.file import VideoFile
 MOST_EXAMINED, MOST_NAMED = 5, 8
 # Seconds. A folder that is in use again this soon is not one for an hour of the day.
 HALF_A_DAY = 12 * 3600
+# Longer numbers, as in C0001.MP4, count clips.
+CAMERA_NUMBER = re.compile(r"(?<![^\W_])(?:c|cam|camera|ch|channel)[ _-]?\d\d?(?![^\W_])", re.I)
 
 
 def refuse_several_cameras(joints: Sequence[Joint], readings: Readings) -> None:
@@ -37,7 +40,7 @@ def refuse_several_cameras(joints: Sequence[Joint], readings: Readings) -> None:
         are_named_apart = do_recur or camera_words(one) != camera_words(other)
         if joint.overruns and joint.step < joint.earlier.duration / 2:
             if not readings.are_tags and (are_named_apart or joint.earlier in parts):
-                _refuse(joint, "cover the same time", series)
+                _refuse(joint.earlier, joint.later, "cover the same time", series)
             coinciding.append(joint)
         elif are_named_apart:
             renamed.append(joint)
@@ -49,7 +52,21 @@ def refuse_several_cameras(joints: Sequence[Joint], readings: Readings) -> None:
         examined = [suspects[index] for index in spread(len(suspects), MOST_EXAMINED)]
         unlike = [joint for joint in examined if not are_alike(joint.earlier, joint.later)]
         if 2 * len(unlike) > len(examined):
-            _refuse(unlike[0], reason, series)
+            _refuse(unlike[0].earlier, unlike[0].later, reason, series)
+
+
+def refuse_numbered_cameras(files: Sequence[VideoFile]) -> None:
+    """Without times, only the cameras' numbers in the names and their views tell them apart."""
+    cameras = defaultdict(list)
+    for file in files:
+        cameras[tuple(CAMERA_NUMBER.findall(full_name(file.path)))].append(file)
+    pairs = list(pairwise(cameras.values()))[:MOST_EXAMINED]
+    unlike = [(one[-1], other[0]) for one, other in pairs if not is_same_view(one[-1], other[0])]
+    if 2 * len(unlike) > len(pairs):
+        series: dict[VideoFile, str] = {}
+        for own in cameras.values():
+            series |= dict.fromkeys(own, _covering_paths([full_name(file.path) for file in own]))
+        _refuse(*unlike[0], "show different views", series)
 
 
 def _refuse_folders_in_turn(
@@ -62,18 +79,18 @@ def _refuse_folders_in_turn(
         instant = readings.of_file[joint.later].instant
         if old != new and not joint.repeated:
             if instant - left_at.get(new, -inf) < HALF_A_DAY:
-                _refuse(joint, "are in folders that take turns", series)
+                _refuse(joint.earlier, joint.later, "are in folders that take turns", series)
             left_at[old] = instant
 
 
-def _refuse(joint: Joint, reason: str, series: dict[VideoFile, str]) -> None:
+def _refuse(one: VideoFile, other: VideoFile, reason: str, series: dict[VideoFile, str]) -> None:
     folder = Path(os.path.commonpath([full_name(file.path.parent) for file in series]))
-    shown = folder if joint.earlier.path.is_absolute() else Path(os.path.relpath(folder))
-    names = {Path(*Path(one).parts[len(folder.parts) :]).as_posix() for one in series.values()}
+    shown = folder if one.path.is_absolute() else Path(os.path.relpath(folder))
+    names = {Path(*Path(own).parts[len(folder.parts) :]).as_posix() for own in series.values()}
     patterns = [f"'{shown / pattern}'" for pattern in _patterns(sorted(names))]
     listed = " ".join(patterns[:MOST_NAMED]) + " and so on" * (len(patterns) > MOST_NAMED)
     raise InputError(
-        f"{joint.earlier.path} and {joint.later.path} {reason}, so they are not one camera's "
+        f"{one.path} and {other.path} {reason}, so they are not one camera's "
         f"recording; give `rgb` one of these patterns, or `bgsub --views` several: {listed}"
     )
 
@@ -85,10 +102,11 @@ def _patterns(names: Sequence[str]) -> Sequence[str]:
         cameras[camera_words(name)].append(name)
     if len(cameras) == 1:
         return names
-    return [
-        "/".join(map(_covering, zip(*(name.split("/") for name in own), strict=False)))
-        for own in cameras.values()
-    ]
+    return list(map(_covering_paths, cameras.values()))
+
+
+def _covering_paths(names: Sequence[str]) -> str:
+    return "/".join(map(_covering, zip(*(name.split("/") for name in names), strict=False)))
 
 
 def _covering(names: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 from niidmsl_cli.media.recording.joints import Joint, find_joints
-from niidmsl_cli.media.recording.mixing import refuse_several_cameras
+from niidmsl_cli.media.recording.mixing import refuse_numbered_cameras, refuse_several_cameras
 from niidmsl_cli.media.recording.rates import correct_rate
 from niidmsl_cli.media.recording.readings import Reading, Readings, take_readings
 from niidmsl_cli.media.recording.summer_time import is_repeated_hour, unfold
@@ -50,6 +50,7 @@ def lay_out(
     readings, joints = _usable_readings(files, time_pattern)
     dated = readings.of_file
     undated = [file for file in files if file not in dated]
+    refuse_numbered_cameras(undated)
     layout = Layout(notes=readings.notes)
     if joints and all(file.is_timed for file in dated):
         _explain_overruns(joints, readings, layout)
