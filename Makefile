@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 TRAINING := .venv/.training
 
-.PHONY: setup demo test lint samples picture cli-docs wheel-check wheel-newest wheel-floors setup-training labels train folds accuracy ablation troubles views paper bench-solver bench bench-recording bench-live
+.PHONY: setup demo test lint samples picture cli-docs wheel-check wheel-newest wheel-floors setup-training train folds accuracy ablation troubles views paper bench-solver bench bench-recording bench-live
 
 setup: $(READY)
 
@@ -51,21 +51,15 @@ $(TRAINING): $(READY)
 
 setup-training: $(TRAINING)
 
-# The pretrained models need another PyTorch, so they have an environment of their own.
-labels: build/labels/.done
-
-build/labels/.done: training/labelling.py
-	$(PYTHON) -m venv .venv-label
-	.venv-label/bin/pip install --quiet --editable ".[label]"
-	.venv-label/bin/python -m training.labelling
-	touch $@
-
-train: $(TRAINING) labels
+train: $(TRAINING)
 	$(BIN)/python -m training $(ARGS)
 
-# The weights that `accuracy` and `ablation` score with.
-folds: $(TRAINING) labels
-	$(BIN)/python -m training --folds $(ARGS)
+# The weights that `accuracy` and `ablation` score with. Add -j2 to train two at once.
+folds: build/folds/0.npz build/folds/1.npz build/folds/2.npz
+
+build/folds/%.npz: $(wildcard training/*.py) | $(TRAINING)
+	mkdir -p $(@D)
+	$(BIN)/python -m training --hold-out $* --out $@
 
 # For example: make accuracy ARGS="--rank 3 --copies flipped". ARGS=--help lists the options.
 accuracy: $(READY)

@@ -1,7 +1,5 @@
 """How one view of a frame differs from its background, in units of each place's noise."""
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
@@ -22,15 +20,6 @@ STRONG = 4.0
 CELL = 4
 # In pixels: how far an object's blur reaches, and how far its shadow.
 BLUR_REACH, SHADOW_REACH = 3, 16
-# In frames: long enough for an object to have travelled, and for a leaf to have swung back.
-LAG = 4
-
-
-class Past(NamedTuple):
-    """The `residual` of the frame before, and that of a frame `LAG` to twice as many before."""
-
-    previous: np.ndarray
-    earlier: np.ndarray
 
 
 class Evidence:
@@ -41,10 +30,10 @@ class Evidence:
         frame: np.ndarray,
         background: np.ndarray,
         noise: PlaceNoise,
-        past: Past | None = None,
+        previous: np.ndarray | None = None,
         region: np.ndarray | None = None,
     ) -> None:
-        """Without a `past`, nothing has moved.
+        """`previous` is the `residual` of the frame before; without it, nothing has moved.
 
         Outside the `region` of interest the frame is taken to show its background.
         """
@@ -53,23 +42,19 @@ class Evidence:
             frame = np.where(region > 0, frame, background)
         self.frame, self.background, self.noise = frame, background, noise
         # The mean over the channels, and the largest over what is notable, squared.
-        self.residual, self.significance = (np.empty_like(frame[0]) for _ in range(2))
+        self.residual, self.significance = np.empty((2, *frame.shape[1:]), np.float32)
         height, width = self.residual.shape
         # The mean significance, which is above 1 where there is evidence.
         self.cells = np.empty((-(-height // CELL), -(-width // CELL)), np.float32)
         outputs = self.residual, self.significance, self.cells, np.empty(width + LANES, np.float32)
         _compare(frame, background, noise.deviation, *outputs)
-        self.past = past or Past(self.residual, self.residual)
+        self.previous = self.residual if previous is None else previous
 
     @property
     def disturbance(self) -> float:
         """The share of the region that has evidence."""
         area = self.significance.size if self._region is None else cv2.countNonZero(self._region)
         return min(np.count_nonzero(self.cells > 1) * CELL**2 / max(area, 1), 1)
-
-    def outliers(self) -> np.ndarray:
-        """A mask of what the noise does not explain, whatever it may be."""
-        return (cv2.blur(self.significance, (3, 3)) > STRONG / 2) * np.uint8(255)
 
     def occluded(self, mask: np.ndarray) -> np.ndarray:
         """Where the objects in a mask keep the background from being seen, shadows included."""

@@ -7,7 +7,7 @@ import numpy as np
 from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.imaging.planes import compose, to_planes
 from niidmsl_cli.imaging.pose import Pose
-from niidmsl_cli.masks.evidence import LAG, Evidence, Past
+from niidmsl_cli.masks.evidence import Evidence
 from niidmsl_cli.runtime.deferred import Deferred
 from niidmsl_cli.scene.engine.adaptation.absorption import Absorption
 from niidmsl_cli.scene.engine.adaptation.fine_detail import FineDetail
@@ -59,8 +59,7 @@ class Background:
         """Another scene shows, so nothing of the latest frame holds for the next."""
         self.objects = np.zeros(self.shape, np.uint8)  # the latest mask that was asked for
         self.gain: float | None = None
-        self._past: Past | None = None
-        self._next_earlier, self._frames = self.objects, 0
+        self._previous: np.ndarray | None = None  # the latest residual
         self._composed: tuple[np.ndarray, np.ndarray] | None = None  # coefficients, background
         self._rendering: Rendering | None = None
         self.detail.release()
@@ -80,16 +79,12 @@ class Background:
         background = self._light.unclipped(background, planes, float(found[0]))
         if not pose.is_still:
             np.copyto(planes, background, where=pose.unseen(self.shape))
-        evidence = Evidence(planes, background, self.noise, self._past, setup.region)
+        evidence = Evidence(planes, background, self.noise, self._previous, setup.region)
         return Sighting(frame, pose, found, evidence, uncovered)
 
     def remember(self, seen: Sighting) -> None:
         """This was the latest frame."""
-        residual = seen.evidence.residual
-        earlier = self._past.earlier if self._past else residual
-        if self._frames % LAG == 0:
-            earlier, self._next_earlier = self._next_earlier if self._past else residual, residual
-        self._past, self._frames = Past(residual, earlier), self._frames + 1
+        self._previous = seen.evidence.residual
         self.probes.remember(seen.coefficients)
         self.gain = seen.gain
 
