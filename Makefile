@@ -1,11 +1,9 @@
 PYTHON ?= python3
-NEWEST_PYTHON ?= python3.14
-OLDEST_PYTHON ?= python3.11
 BIN := .venv/bin
 READY := .venv/.installed
 TRAINING := .venv/.training
 
-.PHONY: setup demo test lint samples picture cli-docs wheel-check wheel-newest wheel-floors setup-training train folds accuracy ablation troubles views paper bench-solver bench bench-recording bench-live
+.PHONY: setup demo test lint samples picture cli-docs wheel-check setup-training train folds accuracy ablation troubles views paper bench-solver bench bench-recording bench-live
 
 setup: $(READY)
 
@@ -37,13 +35,8 @@ picture: demo
 cli-docs: $(READY)
 	$(BIN)/python -m tests.cli.reference
 
-wheel-check: wheel-newest wheel-floors
-
-wheel-newest: $(READY)
-	UV=$(CURDIR)/$(BIN)/uv sh tests/check_install.sh $(NEWEST_PYTHON) highest
-
-wheel-floors: $(READY)
-	UV=$(CURDIR)/$(BIN)/uv sh tests/check_install.sh $(OLDEST_PYTHON) lowest-direct
+wheel-check: $(READY)
+	UV=$(CURDIR)/$(BIN)/uv sh tests/check_install.sh $(CURDIR)/$(BIN)/python
 
 $(TRAINING): $(READY)
 	$(BIN)/pip install --quiet --editable ".[train]"

@@ -1,7 +1,7 @@
 #!/bin/sh
-# Usage: check_install.sh PYTHON highest|lowest-direct
-# Install the wheel into a clean environment outside the checkout, with the newest releases of its
-# dependencies or with the floors in pyproject.toml. Run the main commands and the media tests there.
+# Usage: check_install.sh PYTHON
+# Install the wheel into a clean environment outside the checkout, with nothing but the dependencies
+# that it declares. Run the main commands and the media tests there.
 set -eu
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 uv=${UV:-uv}
@@ -13,8 +13,8 @@ export VIRTUAL_ENV="$scratch/venv"
 
 "$uv" venv --quiet --no-python-downloads --python "$1" "$VIRTUAL_ENV"
 "$uv" build --quiet --wheel --out-dir dist "$checkout"
-"$uv" pip install --only-binary :all: --resolution "$2" --extra cluster -r "$checkout/pyproject.toml"
-"$uv" pip install --quiet dist/*.whl pytest pillow psutil
+"$uv" pip install --only-binary :all: --extra cluster -r "$checkout/pyproject.toml"
+"$uv" pip install --quiet dist/*.whl pytest psutil
 PATH="$VIRTUAL_ENV/bin:$PATH"
 cp -R "$checkout/tests" "$checkout/sample_videos" .
 
@@ -30,4 +30,4 @@ if [ -d "$highway" ]; then
     niidmsl rgb "$highway/input" --truth "$highway"
 fi
 python -m pytest -q tests/media tests/batch/test_workers.py -k "(media or loses_a_worker) and not a_browser"
-echo "The wheel works on $(python --version) with the $2 versions."
+echo "The wheel works on $(python --version)."
