@@ -118,4 +118,4 @@ def test_truth_goes_to_cameras_in_order(bgsub, video, clip, tmp_path):
 )
 def test_camera_names_never_collide(paths, names):
     paths = [Path(path) for path in paths]
-    assert unique_names([path.stem for path in paths], paths) == names
+    assert unique_names([path.name.rpartition(".")[0] for path in paths], paths) == names

@@ -128,8 +128,8 @@ def _subsampled(page: TiffPage) -> np.ndarray:
     decompress = tifffile.TIFF.DECOMPRESSORS[page.compression]
     strips = page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts, sort=False)
     data = b"".join(decompress(strip) for strip, _ in strips)
-    blocks = np.frombuffer(data, np.uint8, rows * columns * (across * down + 2))
-    blocks = blocks.reshape(rows, columns, -1)
+    count = rows * columns * (across * down + 2)
+    blocks = np.frombuffer(data, np.uint8, count).reshape(rows, columns, -1)
     luma = blocks[:, :, :-2].reshape(rows, columns, down, across).swapaxes(1, 2)
     chroma = blocks[:, :, -2:].repeat(down, axis=0).repeat(across, axis=1)
     return np.dstack([luma.reshape(chroma.shape[:2]), chroma])[
