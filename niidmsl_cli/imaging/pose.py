@@ -29,6 +29,9 @@ class Pose:
     def is_still(self) -> bool:
         return self == STILL
 
+    def after(self, earlier: "Pose") -> "Pose":
+        return self if earlier.is_still else Pose.of(self.matrix @ earlier.matrix)
+
     def shift(self, shape: tuple[int, ...], since: "Pose | None" = None) -> float:
         """How far the frame's corners have moved on average, in pixels."""
         height, width = shape[:2]

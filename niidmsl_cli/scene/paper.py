@@ -13,6 +13,7 @@ from niidmsl_cli.errors import UsageError
 from niidmsl_cli.imaging.format import EIGHT_BIT, Format, Picture, rescale
 from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.imaging.planes import largest_channel
+from niidmsl_cli.imaging.pose import STILL, Pose
 from niidmsl_cli.imaging.runs import find_runs
 from niidmsl_cli.masks.decision import agreeing
 from niidmsl_cli.options.settings import PAPER_ITERATIONS, Settings
@@ -163,6 +164,7 @@ class _Separation:
     _model: PaperCamera
     _format: Format
     scene: int = 1
+    aim: Pose = STILL
 
     @property
     def noise(self) -> dict[str, Mixture]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from niidmsl_cli.imaging.format import Format, Picture
 from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.imaging.pose import Pose
 
 if TYPE_CHECKING:  # the sample is read while the solver is still being imported
     from niidmsl_cli.solver import Mixture
@@ -70,6 +71,10 @@ class Separation(Protocol):
     @property
     def scene(self) -> int | None:
         """The number of the scene that the frame shows; None if its mask says nothing."""
+
+    @property
+    def aim(self) -> Pose:
+        """Where the camera points, relative to when that scene first showed."""
 
     @property
     def noise(self) -> dict[str, "Mixture"]:

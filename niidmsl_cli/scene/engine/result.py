@@ -8,7 +8,7 @@ import numpy as np
 from niidmsl_cli.imaging.format import Picture
 from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.imaging.planes import WHITE, largest_channel, to_planes
-from niidmsl_cli.imaging.pose import Pose
+from niidmsl_cli.imaging.pose import STILL, Pose
 from niidmsl_cli.imaging.runs import find_runs, painted
 from niidmsl_cli.masks.decision import agreeing
 from niidmsl_cli.masks.noise import PlaceNoise
@@ -43,6 +43,11 @@ class FrameResult:
     _masks: Deferred[Masks]
     _rendering: Rendering
     _pose: Pose
+    _nudges: Pose = STILL
+
+    @property
+    def aim(self) -> Pose:
+        return self._pose.after(self._nudges)
 
     @property
     def runs(self) -> np.ndarray:

@@ -156,7 +156,7 @@ class Selection:
             return seen
         self.library.remove(old)
         new = open_scene(frame, self._setup, Origin.NUDGE, (seen, mask()), like=fit)
-        new.number = old.number
+        new.number, new.nudges = old.number, seen.pose.after(old.nudges)
         return self._enter(self._new_visit(new, frame)).observe(frame)
 
     def _recognise(self, frame: Frame, most_changed: float) -> Sighting | None:

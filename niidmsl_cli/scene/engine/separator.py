@@ -154,7 +154,7 @@ class ViewSeparator:
         rendering = scene.background.render(seen)
         masks = Deferred(_masks, seen, rendering, self._mask, probability, self._setup)
         noise = scene.background.scene.noise, seen.evidence.noise
-        return FrameResult(seen.frame, number, *noise, masks, rendering, seen.pose)
+        return FrameResult(seen.frame, number, *noise, masks, rendering, seen.pose, scene.nudges)
 
 
 def _masks(

@@ -8,6 +8,7 @@ import numpy as np
 
 from niidmsl_cli.imaging.morphology import dilated
 from niidmsl_cli.imaging.planes import compose
+from niidmsl_cli.imaging.pose import STILL
 from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.evidence import BLUR_REACH
 from niidmsl_cli.masks.noise import count_residuals, forget_oldest
@@ -50,6 +51,7 @@ class LiveScene:
         self._step = float(1 / setup.format.rate)  # the seconds that the latest frame counted for
         self.frames = 0  # that it has learnt from
         self.number: int | None = None  # once it has been reported
+        self.nudges = STILL  # from the first scene that had its number
 
     @property
     def is_warming_up(self) -> bool:
