@@ -11,6 +11,7 @@ import numpy as np
 from niidmsl_cli.imaging.channels import composite, tints
 from niidmsl_cli.imaging.format import Format, Picture
 from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.imaging.pose import Pose
 from niidmsl_cli.scene.types import CameraModel, Separation
 
 if TYPE_CHECKING:  # importing the solver is slow
@@ -80,6 +81,10 @@ class Composite:
     runs: np.ndarray
     coarse_mask: np.ndarray
     scene: int | None
+
+    @property
+    def aim(self) -> Pose:
+        return self.views[0].aim
 
     @property
     def noise(self) -> dict[str, "Mixture"]:
