@@ -1,6 +1,7 @@
 """Footage of look-alike animals that cross, touch and rest, and the score of tracks on it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import motmetrics
@@ -27,14 +28,26 @@ class Arena:
     contacts: int  # how often two animals came to touch
 
     def idf1(self, found: np.ndarray) -> float:
-        """`found` has rows of frame, track, x, y, width and height."""
-        matches = motmetrics.MOTAccumulator(auto_id=True)
-        for number, truth in enumerate(self.boxes):
-            rows = found[found[:, 0] == number]
-            overlaps = motmetrics.distances.boxiou(truth[:, None], rows[None, :, 2:])
-            distances = np.where(overlaps >= LEAST_OVERLAP, 1 - overlaps, np.nan)
-            matches.update(range(ANIMALS), rows[:, 1].astype(int), distances)
-        return float(motmetrics.metrics.create().compute(matches, metrics=["idf1"]).idf1.iloc[0])
+        frames, animals = np.indices(self.boxes.shape[:2]).reshape(2, -1)
+        return score(np.column_stack([frames, animals, self.boxes.reshape(-1, 4)]), found).idf1
+
+
+class Scores(NamedTuple):
+    idf1: float
+    mota: float
+    tracks: int
+
+
+def score(truth: np.ndarray, found: np.ndarray) -> Scores:
+    """Both have rows of frame, track, x, y, width and height."""
+    matches = motmetrics.MOTAccumulator(auto_id=True)
+    for number in np.union1d(truth[:, 0], found[:, 0]):
+        true, ours = truth[truth[:, 0] == number], found[found[:, 0] == number]
+        overlaps = motmetrics.distances.boxiou(true[:, None, 2:], ours[None, :, 2:])
+        distances = np.where(overlaps >= LEAST_OVERLAP, 1 - overlaps, np.nan)
+        matches.update(true[:, 1].astype(int), ours[:, 1].astype(int), distances)
+    table = motmetrics.metrics.create().compute(matches, metrics=["idf1", "mota"])
+    return Scores(*table.iloc[0].tolist(), len(np.unique(found[:, 1])))
 
 
 def arena(seed: int, length: int = 750) -> Arena:

@@ -1,4 +1,4 @@
-"""IDF1 on generated arenas, beside ByteTrack on the boxes of MOG2."""
+"""IDF1 on generated arenas, beside ByteTrack on the boxes of MOG2, and on PETS 2009."""
 
 import argparse
 import subprocess
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from benchmarks.arena import RATE, Arena, arena
+from benchmarks.arena import RATE, Arena, Scores, arena, score
 from niidmsl_cli import subtract_background
 
 PEER = Path(__file__).with_name("tracks_peer.py")
@@ -16,10 +16,18 @@ PEER = Path(__file__).with_name("tracks_peer.py")
 LEARNING_RATES = {"ByteTrack, MOG2": -1, "ByteTrack, MOG2 at rate 0.0001": 0.0001}
 
 
+def our_boxes(footage: Path | np.ndarray, **settings: float) -> np.ndarray:
+    boxes = subtract_background(footage, **settings).cameras[0].boxes
+    return structured_to_unstructured(boxes[["frame", "track", "x", "y", "width", "height"]])
+
+
 def our_score(footage: Arena) -> float:
-    boxes = subtract_background(footage.frames, fps=RATE).cameras[0].boxes
-    columns = ["frame", "track", "x", "y", "width", "height"]
-    return footage.idf1(structured_to_unstructured(boxes[columns]))
+    return footage.idf1(our_boxes(footage.frames, fps=RATE))
+
+
+def pets_scores(data: Path) -> Scores:
+    truth = np.loadtxt(data / "real/pets09_mot.txt", delimiter=",")[:, :6]
+    return score(truth, our_boxes(data / "real/pets09.mp4", first_frame=1))
 
 
 def peer_score(footage: Arena, python: str, learning_rate: float) -> float:
@@ -34,7 +42,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", metavar="PYTHON", help="an interpreter that has `trackers`")
     parser.add_argument("--seeds", type=int, nargs="+", default=range(100, 110))
+    parser.add_argument("--data", type=Path, help="the public footage, to score PETS 2009 too")
     options = parser.parse_args()
+    if options.data:
+        print("PETS 2009: IDF1 {:.3f}, MOTA {:.3f}, {} tracks\n".format(*pets_scores(options.data)))
     rates = LEARNING_RATES if options.peer else {}
     print("| Seed | Contacts |", " | ".join(["niidmsl", *rates]), "|")
     print("|---" * (3 + len(rates)) + "|")

@@ -4,18 +4,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from niidmsl_cli.api.runs import open_run
     from niidmsl_cli.api.subtract import subtract_background
     from niidmsl_cli.api.subtractor import Subtractor
     from niidmsl_cli.errors import NiidmslError
     from niidmsl_cli.matrices import fit_views
 
-__all__ = ["NiidmslError", "Subtractor", "fit_views", "subtract_background"]
+__all__ = ["NiidmslError", "Subtractor", "fit_views", "open_run", "subtract_background"]
 
 # Imported on first use, so that the command line starts without the numeric libraries.
 _HOMES = {
     "NiidmslError": "errors",
     "Subtractor": "api.subtractor",
     "fit_views": "matrices",
+    "open_run": "api.runs",
     "subtract_background": "api.subtract",
 }
 

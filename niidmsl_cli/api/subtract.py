@@ -12,13 +12,12 @@ from typing import Any
 import numpy as np
 
 from niidmsl_cli.errors import UsageError
-from niidmsl_cli.events.log import Phase
-from niidmsl_cli.events.types import Event, Observation
+from niidmsl_cli.events.types import Event, Phase
 from niidmsl_cli.options import values
 from niidmsl_cli.options.address import is_stream
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.outputs.stacks import Measurement
-from niidmsl_cli.outputs.tables import BOX_COLUMNS, box_rows
+from niidmsl_cli.outputs.tables import BOX_RECORD, BoxRows
 from niidmsl_cli.pipeline.job import Input, Job
 from niidmsl_cli.pipeline.run import run_job
 from niidmsl_cli.pipeline.streaming import CameraRun
@@ -26,6 +25,8 @@ from niidmsl_cli.runtime.memory import require_memory
 from niidmsl_cli.runtime.progress import Progress, silent
 from niidmsl_cli.scene.components import component_numbers
 from niidmsl_cli.scene.types import Separation
+from niidmsl_cli.tracking.hindsight import Hindsight, Labelled
+from niidmsl_cli.tracking.recorder import Observation
 
 PathLike = str | os.PathLike[str]
 OnEvent = Callable[[str, Phase, Event], None]
@@ -36,9 +37,6 @@ _IMAGES: dict[str, Callable[[Separation], np.ndarray]] = {
     "probability": lambda separation: separation.probability(),
     "components": component_numbers,
 }
-BOX_RECORD = np.dtype(
-    [(name, float if name in ("time", "cx", "cy") else int) for name in BOX_COLUMNS]
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +108,9 @@ def subtract_background(
     def watch(run: CameraRun) -> None:
         collectors.append(_Collector(run, [name for name in kept if kept[name]]))
         if on_frame:
-            run.object_sinks["on_frame"] = _Listener(partial(on_frame, run.camera.name))
+            run.object_sinks["on_frame"] = Hindsight(
+                lambda labelled: on_frame(run.camera.name, Measurement.of(labelled))
+            )
         if on_event:
             run.events.listeners.append(partial(on_event, run.camera.name))
 
@@ -153,17 +153,6 @@ def _as_path(argument: str, given: Any) -> Path:
         raise UsageError(f"{argument}: {error}") from None
 
 
-class _Listener:
-    def __init__(self, listen: Callable[[Measurement], None]) -> None:
-        self._listen = listen
-
-    def add(self, observation: Observation) -> None:
-        self._listen(Measurement.of(observation))
-
-    def close(self) -> None:
-        pass
-
-
 class _Collector:
     """A sink that keeps one camera's results in memory."""
 
@@ -171,7 +160,7 @@ class _Collector:
         self._run = run
         self._numbers: list[int] = []
         self._times: list[float] = []
-        self._boxes = [np.empty(0, BOX_RECORD)]
+        self._rows, self._boxes = BoxRows(), [np.empty(0, BOX_RECORD)]
         count, format, factor = len(run.camera.selected), run.camera.format, run.factor
         size, channels = (format.height, format.width), len(format.views) or format.channels
         shapes = dict.fromkeys(("background", "difference"), (channels, *size))
@@ -184,21 +173,27 @@ class _Collector:
         )
         self._images = {name: np.empty(count, one) for name, one in types.items()}
         run.object_sinks["memory"] = self
+        if "labels" in kept:
+            run.object_sinks["stacks in memory"] = Hindsight(self._measure)
+        self._measured = 0
 
     def add(self, observation: Observation) -> None:
         separation = observation.separation
-        measured = Measurement.of(observation) if "labels" in self._images else None
-        for name, stack in self._images.items():
-            image = getattr(measured, name) if name in _STACKS else _IMAGES[name](separation)
-            stack[len(self._numbers)] = image
+        for name in self._images.keys() & _IMAGES:
+            self._images[name][len(self._numbers)] = _IMAGES[name](separation)
         if "masks" in self._images:
-            rows = [(*row[:-1], row[-1] or 0) for row in box_rows(observation)]
-            self._boxes.append(np.array(rows, BOX_RECORD))
+            self._boxes.append(np.array(self._rows.add(observation.record), BOX_RECORD))
         self._numbers.append(separation.frame.number)
         self._times.append(separation.frame.time)
 
     def close(self) -> None:
-        pass
+        self._boxes.append(np.array(self._rows.close(), BOX_RECORD))
+
+    def _measure(self, labelled: Labelled) -> None:
+        measurement = Measurement.of(labelled)
+        for name in _STACKS:
+            self._images[name][self._measured] = getattr(measurement, name)
+        self._measured += 1
 
     def result(self, scores: dict[str, Any] | None) -> CameraResult:
         run = self._run

@@ -62,7 +62,7 @@ STREAM = ("timeout", "reconnect", "tls_verify")
 SOLVER = ("rank", "noise", "iterations", "seed")
 LEARNING = (*SOLVER, "fit_frames", "online", "paper")
 MASKS = ("sensitivity", "absorb_after", "weights")
-EVENTS = ("min_area", "min_duration", "merge_gap", "before", "after")
+EVENTS = ("objects", "min_area", "min_duration", "merge_gap", "before", "after")
 VIDEO = ("write", *SELECTION, *MASKS, *LEARNING, *EVENTS, "threads")
 
 _HELP = {
@@ -120,6 +120,7 @@ _HELP = {
     "fit_frames": ("N|auto", "How many frames the model is learnt from."),
     "online": ("", "Use past frames only. Streams always do."),
     "paper": ("", "The published method alone: exact rank, all selected frames, no clean-up."),
+    "objects": ("N", "This many objects are in view throughout, so there are exactly N tracks."),
     "min_area": ("PIXELS|auto", "The least area of an event or a box; auto is 4 per megapixel."),
     "min_duration": ("TIME", "Leave out shorter events."),
     "merge_gap": ("TIME", "Join events separated by no more than this."),

@@ -18,8 +18,7 @@ from niidmsl_cli.options.address import is_stream
 from niidmsl_cli.pipeline.job import JOB_FILES, Input, Job, JobResult
 
 if TYPE_CHECKING:
-    from niidmsl_cli.events.log import Phase
-    from niidmsl_cli.events.types import Event
+    from niidmsl_cli.events.types import Event, Phase
     from niidmsl_cli.pipeline.streaming import CameraRun
 
 _printing = threading.Lock()  # each camera's events come on a thread of its own

@@ -5,7 +5,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from niidmsl_cli.events.types import Moment, Observation, TrackedObject
+import numpy as np
+
+from niidmsl_cli.tracking.records import Moment, Record, Sighting
 
 # A path gains a point once its object has moved this share of its size, and at least this many
 # pixels. The jitter of an object at rest then adds nothing to the length.
@@ -22,17 +24,20 @@ class Trajectory:
     end: Moment
     points: list[tuple[float, float]]
     last: tuple[float, float]
+    reached: tuple[
+        float, float
+    ]  # its latest point on the scene, which a moving camera leaves alone
     frames: int = 0  # in which it was seen
     total_area: int = 0
     length: float = 0.0
 
-    def add(self, moment: Moment, seen: TrackedObject) -> None:
-        self.end, self.last = moment, (seen.cx, seen.cy)
+    def add(self, seen: Sighting, place: tuple[float, float]) -> None:
+        self.end, self.last = Moment(seen.frame, seen.time), (seen.cx, seen.cy)
         self.frames += 1
         self.total_area += seen.area
-        step = math.dist(self.last, self.points[-1])
+        step = math.dist(place, self.reached)
         if step >= max(STEP_SHARE * math.sqrt(seen.area), LEAST_STEP):
-            self.length += step
+            self.length, self.reached = self.length + step, place
             if len(self.points) >= MOST_POINTS:
                 del self.points[1::2]
             self.points.append(self.last)
@@ -59,20 +64,20 @@ class Trajectories:
         self._on_end = on_end
         self._open: dict[int, Trajectory] = {}
 
-    def add(self, observation: Observation) -> None:
-        for track in observation.ended:
+    def add(self, record: Record) -> None:
+        for seen in record.sightings:
+            place = centre = seen.cx, seen.cy
+            if not record.pose.is_still:
+                place = tuple(np.linalg.solve(record.pose.matrix, [*centre, 1])[:2].tolist())
+            if seen.track not in self._open:
+                start = Moment(seen.frame, seen.time)
+                self._open[seen.track] = Trajectory(
+                    seen.track, start, start, [centre], centre, place
+                )
+            self._open[seen.track].add(seen, place)
+        for track in record.ended:
             self._on_end(self._open.pop(track))
-        frame = observation.separation.frame
-        moment = Moment(frame.number, frame.time)
-        for seen in observation.objects:
-            if seen.track is not None:
-                if seen.track not in self._open:
-                    centre = seen.cx, seen.cy
-                    self._open[seen.track] = Trajectory(
-                        seen.track, moment, moment, [centre], centre
-                    )
-                self._open[seen.track].add(moment, seen)
 
     def close(self) -> None:
-        for track in list(self._open):
+        for track in sorted(self._open):
             self._on_end(self._open.pop(track))

@@ -16,6 +16,7 @@ from niidmsl_cli.runtime.resources import available_cores
 
 MAX_RANK = 100
 MAX_CAMERAS = 64
+MAX_OBJECTS = 1000
 MAX_THREADS = 1024
 # The authors' code runs 10 to 20 iterations on video; more do not improve the masks.
 PAPER_ITERATIONS = 20
@@ -89,6 +90,7 @@ class Settings:
     iterations: int | None = _setting(None, values.optional(values.whole(1, 100_000)))
     seed: int = _setting(0, values.whole(0, 2**63 - 1))
 
+    objects: int | None = _setting(None, values.optional(values.whole(1, MAX_OBJECTS)))
     min_area: int | None = _setting(None, values.optional(values.whole(1)))
     min_duration: float = _setting(0.1, values.seconds)
     merge_gap: float = _setting(1.0, values.seconds)

@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from niidmsl_cli.errors import InputError
-from niidmsl_cli.events.log import EventLog, Phase
-from niidmsl_cli.events.types import Event, Observation
+from niidmsl_cli.events.log import EventLog
+from niidmsl_cli.events.types import Event, Phase
 from niidmsl_cli.media.source import Footage, Source, describe_runs
 from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.tracking.recorder import Observation
 
 # Seconds of a stream that are kept for events recognised late, such as an object that was left.
 STREAM_HISTORY = 120.0
@@ -89,7 +90,7 @@ class LiveClips(EventClips):
     ) -> None:
         self._spool = stream.spool  # type: ignore[attr-defined]
         super().__init__(folder, self._spool.cut, log, settings, losses)
-        self._has_told = False
+        self._log, self._has_told = log, False
         self._cutter = ThreadPoolExecutor(1)
         self._cutting: Future[None] | None = None
 
@@ -100,7 +101,10 @@ class LiveClips(EventClips):
         if self._cutting and not self._cutting.done():
             return
         self._finish_cutting()
-        waiting = [*self._ended.copy(), *filter(None, [observation.motion])]
+        waiting = [
+            *filter(None, [self._log.motion]),
+            *self._ended.copy(),
+        ]  # an event moves this way
         history = observation.separation.frame.time - STREAM_HISTORY
         self._spool.release(min([history, *(one.start_time for one in waiting)]) - self._before)
         if self._ended and self._spool.holds(self._ended[0].end_time + self._after):

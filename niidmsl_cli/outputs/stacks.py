@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from niidmsl_cli.events.types import Observation
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.options.output_files import OUTPUT_FILES
 from niidmsl_cli.scene.types import Separation
 from niidmsl_cli.scene.views import CHANNEL_NAMES
+from niidmsl_cli.tracking.hindsight import Labelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +24,9 @@ class Measurement:
     labels: np.ndarray  # (height, width) uint32: each object's track number, and 0 elsewhere
 
     @classmethod
-    def of(cls, observation: Observation) -> "Measurement":
-        frame, parts = observation.separation.frame, decomposed(observation.separation)
-        return cls(frame.number, frame.time, *parts, observation.labels())
+    def of(cls, labelled: Labelled) -> "Measurement":
+        frame, parts = labelled.separation.frame, decomposed(labelled.separation)
+        return cls(frame.number, frame.time, *parts, labelled.labels())
 
 
 def decomposed(separation: Separation) -> tuple[np.ndarray, np.ndarray]:
@@ -51,8 +51,8 @@ class StackFiles:
                 opened.callback(writer.close)
             self._opened = opened.pop_all()
 
-    def add(self, observation: Observation) -> None:
-        one = Measurement.of(observation)
+    def add(self, labelled: Labelled) -> None:
+        one = Measurement.of(labelled)
         stacks = one.background, one.difference, one.labels[None]
         for writer, planes in zip(self._writers, stacks, strict=True):
             writer.write(planes)

@@ -1,29 +1,38 @@
 """events.csv, boxes.csv and tracks.csv."""
 
+import math
 import threading
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from niidmsl_cli.events.log import Phase
 from niidmsl_cli.events.paths import Trajectories, Trajectory
-from niidmsl_cli.events.regions import Box
-from niidmsl_cli.events.types import Event, Observation
+from niidmsl_cli.events.types import Event, Phase
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.media.images.stills import write_image
 from niidmsl_cli.media.time.clock import iso
 from niidmsl_cli.outputs.text import CsvFile, clock
+from niidmsl_cli.tracking.recorder import Observation
+from niidmsl_cli.tracking.records import Box, Record, Sighting
 
 BOX_COLUMNS = ("frame", "time", "object", *Box._fields, "area", "cx", "cy", "track")
 TRACK_COLUMNS = (
     *("track", "start_frame", "end_frame", "start_time", "end_time", "duration", "frames"),
     *("start_x", "start_y", "end_x", "end_y", "distance", "mean_speed", "mean_area"),
 )
+_WHOLE = {"frame", "object", *Box._fields, "area", "track", "start_frame", "end_frame", "frames"}
+BOX_RECORD, TRACK_RECORD = (
+    np.dtype([(name, int if name in _WHOLE else float) for name in columns])
+    for columns in (BOX_COLUMNS, TRACK_COLUMNS)
+)
 ROWS_PER_LINE_WIDTH = 400  # of the frame, in tracks.png
 SUBPIXEL_BITS = 4
+
+type Row = tuple[float, ...]
 
 
 def event_record(camera: str, event: Event) -> dict[str, Any]:
@@ -77,26 +86,55 @@ class LiveEventTable:
         self._table.close()
 
 
-def box_rows(observation: Observation) -> list[tuple[Any, ...]]:
-    frame = observation.separation.frame
-    when = frame.number, round(frame.time, 3)
-    return [
-        (*when, rank, *seen.box, seen.area, round(seen.cx, 2), round(seen.cy, 2), seen.track)
-        for rank, seen in enumerate(observation.objects, 1)
-    ]
+class BoxRows:
+    """One row per object per frame, largest first, as soon as the frame can gain no more."""
+
+    def __init__(self) -> None:
+        self._open: dict[int, list[Sighting]] = {}  # by frame
+
+    def add(self, record: Record) -> list[Row]:
+        self._open[record.frame] = []
+        for seen in record.sightings:
+            self._open[seen.frame].append(seen)
+        return self._release(record.open_frames)
+
+    def close(self) -> list[Row]:
+        return self._release(0)
+
+    def _release(self, kept: int) -> list[Row]:
+        rows: list[Row] = []
+        while len(self._open) > kept:
+            objects = self._open.pop(next(iter(self._open)))
+            objects.sort(key=lambda one: (-one.area, one.track))
+            rows += [
+                (frame, round(time, 3), rank, *box, area, cx, cy, track)
+                for rank, (frame, time, track, box, area, cx, cy, _) in enumerate(objects, 1)
+            ]
+        return rows
 
 
 class BoxWriter:
-    """Writes one row per object per frame, largest first."""
-
     def __init__(self, path: Path) -> None:
-        self._table = CsvFile(path, BOX_COLUMNS)
+        self._table, self._rows = CsvFile(path, BOX_COLUMNS), BoxRows()
 
     def add(self, observation: Observation) -> None:
-        self._table.write_numbers(box_rows(observation))
+        self._table.write_numbers(self._rows.add(observation.record))
 
     def close(self) -> None:
-        self._table.close()
+        with closing(self._table):
+            self._table.write_numbers(self._rows.close())
+
+
+def track_row(path: Trajectory, period: float) -> Row:
+    elapsed = path.end.time - path.start.time
+    return (
+        *(path.track, path.start.frame, path.end.frame),
+        *(round(time, 3) for time in (path.start.time, path.end.time, elapsed + period)),
+        path.frames,
+        *(round(value, 2) for value in (*path.points[0], *path.last, path.length)),
+        float(f"{path.length / elapsed:.5g}") if elapsed else math.nan,
+        round(path.total_area / path.frames, 1),
+    )
 
 
 class TrackWriter:
@@ -113,7 +151,7 @@ class TrackWriter:
         self._trajectories = Trajectories(self._write)
 
     def add(self, observation: Observation) -> None:
-        self._trajectories.add(observation)
+        self._trajectories.add(observation.record)
 
     def close(self) -> None:
         self._trajectories.close()
@@ -124,17 +162,7 @@ class TrackWriter:
         write_image(self._picture, cv2.add(ground, self._drawing[..., :3]))
 
     def _write(self, path: Trajectory) -> None:
-        elapsed = path.end.time - path.start.time
-        self._table.write(
-            (
-                *(path.track, path.start.frame, path.end.frame),
-                *(round(time, 3) for time in (path.start.time, path.end.time)),
-                *(round(elapsed + self._period, 3), path.frames),
-                *(round(value, 2) for value in (*path.points[0], *path.last, path.length)),
-                float(f"{path.length / elapsed:.5g}") if elapsed else None,
-                round(path.total_area / path.frames, 1),
-            )
-        )
+        self._table.write(track_row(path, self._period))
         if path.is_journey:
             self._draw(path)
 

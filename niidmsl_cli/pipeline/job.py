@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 REPORT_FILE = "report.json"  # written last: its presence says that a job is finished
+INDEX_FILE = "index.sqlite"
 JOB_FILES = {name: output.place for name, output in OUTPUT_FILES.items() if output.is_of_job}
 
 # A file or folder, a recording's files, frames in memory, or (as text) `-` or a stream's URL.
@@ -29,6 +30,8 @@ def file_patterns(names: Iterable[str], cameras: Iterable[str]) -> list[str]:
     folders = [f"{glob.escape(camera)}/" for camera in cameras]
     return [
         REPORT_FILE,
+        INDEX_FILE,
+        f"{INDEX_FILE}-journal",  # left by a live run that was killed
         *(
             folder + pattern
             for output in map(OUTPUT_FILES.__getitem__, names)

@@ -16,6 +16,7 @@ from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.pipeline.aligned import check_aligned
 from niidmsl_cli.pipeline.cameras import Camera, open_cameras
 from niidmsl_cli.pipeline.job import (
+    INDEX_FILE,
     JOB_FILES,
     REPORT_FILE,
     Job,
@@ -79,10 +80,14 @@ def run_job(
             stop = resources.enter_context(interrupts_held())
             folder.write_in_place()
         with job_log.timed("stream"):
+            from niidmsl_cli.index.writer import IndexWriter
             from niidmsl_cli.pipeline.streaming import CameraRun, log_stages, stream_cameras
 
+            index = IndexWriter(folder.path / INDEX_FILE, settings, is_live)
+            resources.callback(index.close)
             runs = [
-                CameraRun(camera, models.pop(0), folder.path, reads_ahead) for camera in cameras
+                CameraRun(camera, models.pop(0), folder.path, index, reads_ahead)
+                for camera in cameras
             ]
             del saved
             for run in runs:

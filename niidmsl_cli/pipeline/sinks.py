@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.events.log import EventLog
-from niidmsl_cli.events.types import Observation
 from niidmsl_cli.imaging.format import Picture
 from niidmsl_cli.media.write.mask_png import encode_mask
 from niidmsl_cli.media.write.matroska import PngVideoWriter
@@ -23,6 +22,8 @@ from niidmsl_cli.outputs.stacks import StackFiles
 from niidmsl_cli.outputs.tables import BoxWriter, TrackWriter
 from niidmsl_cli.pipeline.cameras import Camera
 from niidmsl_cli.scene.types import Separation
+from niidmsl_cli.tracking.hindsight import Hindsight, Labelled
+from niidmsl_cli.tracking.recorder import Observation
 
 # Each view has half a dozen videos of components, so the views are shared between this many sinks.
 COMPONENT_WRITERS = 3
@@ -60,7 +61,6 @@ def mask_sinks(camera: Camera, folder: Path) -> Iterator[tuple[str, Sink[Separat
         ),
         "mask-frames": lambda path: MaskFrames(path, mask_png, live),
         "components": lambda path: ComponentMaps(path, format, camera.length),
-        "overlay": lambda path: OverlayVideo(path, format, live=live),
     }
     yield from _open(openers, camera, folder)
     if "component-videos" in camera.settings.write:
@@ -78,14 +78,21 @@ def object_sinks(
     openers: Openers[Observation] = {
         "boxes": BoxWriter,
         "tracks": lambda path: TrackWriter(path, picture, camera.format, still),
-        "stacks": lambda path: StackFiles(
-            folder, camera.format, camera.footage.is_timed, camera.length
+        "stacks": lambda path: with_hindsight(
+            StackFiles(folder, camera.format, camera.footage.is_timed, camera.length)
+        ),
+        "overlay": lambda path: with_hindsight(
+            OverlayVideo(path, camera.format, live=camera.is_live)
         ),
         "clips": lambda path: event_clips(
             path, camera.footage, log, camera.settings, camera.losses
         ),
     }
     return _open(openers, camera, folder)
+
+
+def with_hindsight(sink: Sink[Labelled]) -> Sink[Observation]:
+    return Hindsight(sink.add, sink.close)
 
 
 def _open(

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.events.log import EventLog
-from niidmsl_cli.events.types import Observation
 from niidmsl_cli.imaging.frame import Frame
+from niidmsl_cli.index.writer import CameraWriter, IndexWriter
 from niidmsl_cli.media.images.stills import write_image
 from niidmsl_cli.options.output_files import OUTPUT_FILES
 from niidmsl_cli.outputs.report.activity import ActivityMap
@@ -28,6 +28,7 @@ from niidmsl_cli.runtime.stages import Stage, StageTime, run_stages
 from niidmsl_cli.scene import methods
 from niidmsl_cli.scene.types import CameraModel, Separation, Separator
 from niidmsl_cli.scoring import Scorer
+from niidmsl_cli.tracking.recorder import Observation, Recorder
 
 if TYPE_CHECKING:
     from niidmsl_cli.scene.multiview.separators import AlignedSeparator
@@ -49,7 +50,12 @@ class CameraRun:
     """One camera's pass over its frames. Add to `sinks` or `object_sinks` to see its results."""
 
     def __init__(
-        self, camera: Camera, model: CameraModel, folder: Path, has_read_ahead: bool
+        self,
+        camera: Camera,
+        model: CameraModel,
+        folder: Path,
+        index: IndexWriter,
+        has_read_ahead: bool,
     ) -> None:
         self.camera = camera
         self._model: CameraModel | None = model
@@ -57,7 +63,9 @@ class CameraRun:
         self.has_read_ahead = has_read_ahead
         self.sinks: dict[str, Sink[Separation]] = {}
         self.object_sinks: dict[str, Sink[Observation]] = {}
-        self.events = EventLog(camera.format, camera.settings, model.factor, camera.footage)
+        self._recorder = Recorder(camera.format, camera.settings, model.factor)
+        self._index = CameraWriter(index, camera.name, camera.footage, camera.format, camera.offset)
+        self.events = EventLog(float(1 / camera.format.rate), camera.settings, camera.footage)
         self._sampled_until = sampled_until(camera) if has_read_ahead else -math.inf
         self.separator = self.new_separator()
         self._still = cache(self.separator.still)  # asked for only after the last frame
@@ -77,7 +85,13 @@ class CameraRun:
 
     @property
     def warnings(self) -> list[str]:
-        return [*self.camera.warnings, *self.separator.warnings]
+        warnings = [*self.camera.warnings, *self.separator.warnings]
+        if (found := self._recorder.tracks) < (wanted := self.camera.settings.objects or 0):
+            warnings.append(
+                f"{self.camera.name}: only {found} of the {wanted} objects were found; one that "
+                "never moves is background, unless --background shows the scene without it"
+            )
+        return warnings
 
     def stages(self, stop: threading.Event, resources: ExitStack) -> list[Stage]:
         """Open the outputs and lay out the work. It ends early, but in order, on `stop`."""
@@ -94,7 +108,7 @@ class CameraRun:
 
     def follow(self, separated: Stage, resources: ExitStack) -> None:
         """Open the outputs, and hand them the separations of this stage."""
-        observed = separated.then("events", self._observe, self.events.close)
+        observed = separated.then("events", self._observe, self._conclude)
         _attach(separated, self.sinks, mask_sinks(self.camera, self._folder), resources)
         files = object_sinks(self.camera, self._folder, self.events, self._still)
         _attach(observed, self.object_sinks, files, resources)
@@ -164,7 +178,16 @@ class CameraRun:
         if self._first_number is None:
             self._first_number = separations[0].frame.number
         self._last_number = separations[-1].frame.number
-        return [self.events.add(separation) for separation in separations]
+        observations = [self._recorder.add(separation) for separation in separations]
+        for observation in observations:
+            self.events.add(observation.record)
+            self._index.add(observation.record)
+        return observations
+
+    def _conclude(self) -> None:
+        changes = self._recorder.close()
+        self.events.close(changes)
+        self._index.finish(changes)
 
     def _score(self, separations: Sequence[Separation]) -> None:
         assert self._scorer is not None

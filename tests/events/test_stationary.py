@@ -6,13 +6,12 @@ import cv2
 import numpy as np
 import pytest
 
-from niidmsl_cli.events.log import EventLog
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.imaging.frame import Frame, Interleaved
+from niidmsl_cli.imaging.pose import STILL, Pose
 from niidmsl_cli.imaging.resample import shrink
 from niidmsl_cli.imaging.runs import find_runs
-from niidmsl_cli.options.settings import Settings
-from tests.report.planted import feed
+from tests.report.planted import observe
 from tests.scene.synthetic import BLUE, DARK, RATE, SIZE, Clip, crossing, route
 
 FORMAT = Format(*SIZE)
@@ -26,33 +25,33 @@ class Separated:
     mask: np.ndarray
     ground: np.ndarray
     factor: int
+    scene: int | None
+    aim: Pose = STILL
 
     @property
     def runs(self):
         return find_runs(self.mask)
 
-    @property
-    def coarse_mask(self):
-        return (shrink(self.mask, self.factor) > 0) * np.uint8(255)
-
-    def difference(self):
-        return (self.frame.pixels(self.factor) - shrink(self.ground, self.factor)).transpose(
-            2, 0, 1
-        )
+    def coarse_background(self):
+        return shrink(self.ground, self.factor).clip(0, 255).astype(np.uint8)
 
     def background(self):
         return FORMAT.picture(self.ground.clip(0, 255).astype(np.uint8))
 
 
-def events(clip, ground=None, factor=1, rate=RATE, noise=2.0):
+def events(clip, ground=None, factor=1, rate=RATE, noise=2.0, scenes=None):
     ground = clip.scenery if ground is None else ground
     separations = (
         Separated(
-            Frame(n, n / rate, Interleaved(pixels), FORMAT), mask * np.uint8(255), ground, factor
+            Frame(n, n / rate, Interleaved(pixels), FORMAT),
+            mask * np.uint8(255),
+            ground,
+            factor,
+            (scenes or {}).get(n, 1),
         )
         for n, (pixels, mask) in enumerate(zip(clip.film(noise), clip.truth, strict=True))
     )
-    return feed(EventLog(FORMAT, Settings(), factor), separations).events
+    return observe(separations, format=FORMAT, factor=factor).events
 
 
 def spans(found, kind):
@@ -107,13 +106,14 @@ def test_a_bag_that_is_absorbed_into_the_background_is_not_removed():
 
 @pytest.mark.parametrize("change", ["exposure", "black", "grey", "cut"])
 def test_a_change_of_the_whole_picture_does_not_disturb_a_left_bag(change):
-    clip = drop(340)
+    clip, scenes = drop(340), {}
     if change == "exposure":
         clip.frames[200:] *= 1.8
     else:
         clip.frames[200:230] = {"black": 0, "grey": 128, "cut": Clip(1, seed=5).scenery}[change]
         clip.truth[200:230] = False
-    assert kinds(events(clip)) == ["motion", "left"]
+        scenes = dict.fromkeys(range(200, 230), 2 if change == "cut" else None)
+    assert kinds(events(clip, scenes=scenes)) == ["motion", "left"]
 
 
 @pytest.mark.parametrize("factor", [1, 2])
@@ -146,14 +146,23 @@ def test_an_object_that_was_there_from_the_start_is_no_event_until_it_goes():
     assert found[0].start_frame == pytest.approx(150, abs=6)
 
 
-def test_a_walker_who_pauses_has_two_motion_events_and_leaves_nothing():
+def test_a_walker_who_pauses_is_one_visit_and_leaves_nothing():
     path = route(260, (10, -5, 60), (40, 80, 60), (200, 80, 60), (230, 165, 60))
     found = events(Clip(260).add_object(path))
-    assert kinds(found) == ["motion", "motion"]
-    assert (
-        np.abs(np.subtract(spans(found, "motion"), [(10, 40 + 1.5 * RATE), (201, 230)])).max() <= 3
-    )
-    assert found[0].track == found[1].track
+    assert (kinds(found), spans(found, "motion")) == (["motion"], [(10, 230)])
+
+
+def test_someone_who_still_stands_when_the_footage_ends_is_not_left():
+    path = route(200, (10, -5, 60), (40, 80, 60), (200, 80, 60))
+    (visit,) = events(Clip(200).add_object(path, (16, 50)))
+    assert visit.kind == "motion"
+    assert visit.end_frame == pytest.approx(40 + 1.5 * RATE, abs=3)
+
+
+def test_a_passer_by_does_not_join_the_visit_of_one_who_has_stopped():
+    clip = Clip(260).add_object(route(260, (10, -5, 90), (40, 80, 90), (260, 80, 90)), (16, 50))
+    found = events(clip.add_object(crossing(260, 180, 220, y=25), colour=BLUE))
+    assert [(event.kind, event.track) for event in found] == [("motion", 1), ("motion", 2)]
 
 
 def test_an_object_that_arrives_by_itself_and_stays_is_left():

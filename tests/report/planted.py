@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from niidmsl_cli.events.log import EventLog
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.imaging.frame import Frame, Interleaved
+from niidmsl_cli.imaging.pose import STILL, Pose
 from niidmsl_cli.imaging.runs import find_runs
+from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.solver import Mixture
+from niidmsl_cli.tracking.recorder import Recorder
 
 FORMAT = Format(64, 48)
 BACKGROUND = 100
@@ -21,6 +25,7 @@ class Planted:
     mask: np.ndarray
     views: tuple = ("camera",)
     scene: int = 1
+    aim: Pose = STILL
 
     @property
     def noise(self):
@@ -36,6 +41,9 @@ class Planted:
     @property
     def coarse_mask(self):
         return self.mask
+
+    def coarse_background(self):
+        return np.full((*self.mask.shape, 3), BACKGROUND, np.uint8)
 
     def difference(self):
         return self.frame.pixels().transpose(2, 0, 1).astype(np.float32) - BACKGROUND
@@ -59,14 +67,18 @@ def feed(sink, separations):
     return sink
 
 
-def observe(log, separations, *sinks):
-    """Take the separations through an event log, and its observations to the sinks."""
+def observe(separations, *sinks, format=FORMAT, factor=1, **settings):
+    """Record the separations, and give their observations to the sinks. Returns the event log."""
+    recorder = Recorder(format, Settings(**settings), factor)
+    log = EventLog(float(1 / format.rate), Settings(**settings))
     for item in separations:
-        observation = log.add(item)
+        observation = recorder.add(item)
+        log.add(observation.record)
         for sink in sinks:
             sink.add(observation)
-    for stage in (log, *sinks):
-        stage.close()
+    log.close(recorder.close())
+    for sink in sinks:
+        sink.close()
     return log
 
 

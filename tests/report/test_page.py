@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from niidmsl_cli.cli.main import run
-from niidmsl_cli.events.log import EventLog
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.outputs.report.activity import ActivityMap
@@ -16,7 +15,7 @@ from niidmsl_cli.outputs.report.highlights import Highlights
 from niidmsl_cli.outputs.report.page import write_report_html
 from niidmsl_cli.outputs.report.summary import CameraReport, JobReport, ModelReport
 from niidmsl_cli.scoring import Scorer, open_truth
-from tests.report.planted import BACKGROUND, FORMAT, NOISE, read_rows, separation
+from tests.report.planted import BACKGROUND, FORMAT, NOISE, observe, read_rows, separation
 from tests.scene.synthetic import Clip, crossing, save
 
 HOSTILE = """</title></script><img src=x onerror=alert(1)>"' onfocus="alert(2)" {{7*7}} &amp;"""
@@ -28,16 +27,15 @@ def sliding(count, format=FORMAT):
 
 
 def camera(separations, name="gate", format=FORMAT, scorer=None, **settings):
-    log, highlights = EventLog(format, Settings(**settings)), Highlights(format, 1, None)
+    highlights = Highlights(format, 1, None)
     still = np.full((format.height, format.width, 3), BACKGROUND, np.uint8)
     activity = ActivityMap(format, lambda: still)
+    log = observe(separations, activity, format=format, **settings)
     for item in separations:
-        activity.add(log.add(item))
         highlights.add(item)
         if scorer:
             highlights.add_scored(item, scorer.update(item.frame.number, item.mask, item.mask // 2))
-    for sink in (log, highlights, activity):
-        sink.close()
+    highlights.close()
     size, details = (format.width, format.height), {"source": name}
     return CameraReport(name, log.frames, *size, log.events, scorer, highlights, details, activity)
 

@@ -2,12 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
-from niidmsl_cli.events.log import EventLog
 from niidmsl_cli.imaging.format import Format
-from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.outputs.overlay import OverlayVideo
 from niidmsl_cli.outputs.tables import BoxWriter
-from tests.report.planted import BACKGROUND, FORMAT, feed, observe, read_rows, separation
+from niidmsl_cli.pipeline.sinks import with_hindsight
+from tests.report.planted import BACKGROUND, FORMAT, observe, read_rows, separation
 from tests.scene.synthetic import decode
 
 
@@ -17,7 +16,7 @@ def test_boxes_list_each_object_largest_first(tmp_path):
         separation(8),
         separation(9, (0, 0, 64, 48)),
     ]
-    observe(EventLog(FORMAT, Settings()), frames, BoxWriter(tmp_path / "boxes.csv"))
+    observe(frames, BoxWriter(tmp_path / "boxes.csv"), min_duration=0)
     rows = read_rows(tmp_path / "boxes.csv")
     assert ",".join(rows[0]) == "frame,time,object,x,y,width,height,area,cx,cy,track"
     assert [[float(cell) for cell in row.values()] for row in rows] == [
@@ -31,7 +30,7 @@ def test_boxes_list_each_object_largest_first(tmp_path):
 def test_boxes_of_tangled_masks_agree_with_labelling(tmp_path, density):
     tangle = separation(0)
     tangle.mask[np.random.default_rng(0).random(tangle.mask.shape) < density] = 255
-    observe(EventLog(FORMAT, Settings(min_area=1)), [tangle], BoxWriter(tmp_path / "boxes.csv"))
+    observe([tangle], BoxWriter(tmp_path / "boxes.csv"), min_area=1, min_duration=0)
     found = [
         [float(cell) for cell in row.values()][3:-1] for row in read_rows(tmp_path / "boxes.csv")
     ]
@@ -44,7 +43,7 @@ def test_boxes_of_tangled_masks_agree_with_labelling(tmp_path, density):
 def test_the_overlay_outlines_objects_and_leaves_the_rest(tmp_path, format):
     frames = [separation(0, format=format), separation(1, (20, 10, 16, 20), format=format)]
     before = frames[1].frame.picture().y.copy()
-    feed(OverlayVideo(tmp_path / "overlay.mp4", format), frames)
+    observe(frames, with_hindsight(OverlayVideo(tmp_path / "overlay.mp4", format)), format=format)
     empty, outlined = decode(tmp_path / "overlay.mp4", "rgb24").astype(int)
 
     assert np.abs(empty - BACKGROUND).max() < 5
@@ -54,3 +53,11 @@ def test_the_overlay_outlines_objects_and_leaves_the_rest(tmp_path, format):
     assert np.abs(outlined[14:26, 24:32] - 200).max() < 25
     assert np.abs(outlined[36:] - BACKGROUND).max() < 10
     assert np.array_equal(frames[1].frame.picture().y, before), "other outputs share the frame"
+
+
+def test_the_overlay_numbers_an_object_from_its_first_frame(tmp_path):
+    frames = [separation(n, *[(10 + 2 * n, 26, 8, 8)] * (n > 0)) for n in range(20)]
+    observe(frames, with_hindsight(OverlayVideo(tmp_path / "overlay.mp4", FORMAT)))
+    for n, picture in enumerate(decode(tmp_path / "overlay.mp4", "rgb24").astype(int)):
+        above = picture[8:24, 10 + 2 * n : 20 + 2 * n]
+        assert ((above[..., 1] - above[..., 0] > 100).sum() > 40) == (n > 0)

@@ -4,22 +4,27 @@ import pytest
 
 from benchmarks.arena import arena
 from benchmarks.tracks import our_score
-from niidmsl_cli.events.log import EventLog
 from niidmsl_cli.imaging.format import Format
-from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.outputs.tables import TrackWriter
+from niidmsl_cli.tracking.hindsight import Hindsight
 from tests.report.planted import BACKGROUND, observe, read_rows, separation
 
 FORMAT = Format(200, 100)
 
 
-def follow(frames, times=None):
-    """The observation of each list of boxes."""
-    log = EventLog(FORMAT, Settings())
-    return [
-        log.add(separation(n, *boxes, format=FORMAT, time=times and times[n]))
+def labelled(separations, format=FORMAT, **settings):
+    frames = []
+    observe(separations, Hindsight(frames.append), format=format, **settings)
+    return frames
+
+
+def follow(frames, times=None, format=FORMAT, **settings):
+    """The objects in each list of boxes."""
+    separations = (
+        separation(n, *boxes, format=format, time=times and times[n])
         for n, boxes in enumerate(frames)
-    ]
+    )
+    return labelled(separations, format, **settings)
 
 
 def track_at(observation, box):
@@ -28,7 +33,7 @@ def track_at(observation, box):
 
 
 def numbers(observations):
-    return {seen.track for observation in observations for seen in observation.objects}
+    return {seen.track for observation in observations for seen in observation.objects.values()}
 
 
 def test_objects_that_pass_through_each_other_keep_their_numbers():
@@ -43,7 +48,7 @@ def test_objects_that_rest_against_each_other_stay_apart_for_any_time():
     frames = [[(88 - gap, 40, 12, 20), (100 + gap, 40, 12, 20)] for gap in gaps]
     seen = follow(frames)
     for observation, boxes in zip(seen, frames, strict=True):
-        found = sorted(observation.objects)
+        found = sorted(observation.objects.values())
         assert [one.track for one in found] == [1, 2]
         assert np.abs(np.subtract([one.box for one in found], boxes)).max() <= 2
         assert np.array_equal(observation.labels() > 0, observation.separation.mask > 0)
@@ -51,11 +56,10 @@ def test_objects_that_rest_against_each_other_stay_apart_for_any_time():
 
 def test_an_object_is_followed_behind_a_pillar():
     frames = [[(2 * n, 40, 12, 20)] for n in range(90)]
-    log = EventLog(FORMAT, Settings())
     hidden = [separation(n, *boxes, format=FORMAT) for n, boxes in enumerate(frames)]
     for item in hidden:
         item.mask[:, 80:120] = 0
-    assert numbers(map(log.add, hidden)) == {1}
+    assert numbers(labelled(hidden)) == {1}
 
 
 def test_an_object_whose_mask_breaks_in_two_is_still_one():
@@ -81,25 +85,81 @@ def test_moving_objects_are_not_linked_across_a_gap_in_the_footage():
     assert numbers(follow([[(2 * n, 40, 12, 20)] for n in range(40)], times)) == {1, 2}
 
 
-def test_objects_beyond_the_limit_are_listed_without_a_track(monkeypatch):
-    monkeypatch.setattr("niidmsl_cli.events.tracking.MOST_TRACKS", 2)
-    seen = follow([[(40 * k + n, 10, 10, 20 - k) for k in range(4)] for n in range(5)])
-    assert [one.track for one in seen[-1].objects] == [1, 2, None, None]
+def test_the_smallest_objects_beyond_the_limit_are_left_out(monkeypatch):
+    monkeypatch.setattr("niidmsl_cli.tracking.matching.MOST_TRACKS", 2)
+    seen = follow([[(40 * k + n, 20, 10, 20 - k) for k in range(4)] for n in range(15)])
+    assert [(one.track, one.area) for one in seen[-1].objects.values()] == [(1, 200), (2, 190)]
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_on_random_masks_objects_never_share_a_pixel_or_a_number(seed):
-    rng = np.random.default_rng(seed)
-    log, field = EventLog(FORMAT, Settings(min_area=1)), np.zeros((100, 200))
-    for number in range(60):
+    rng, field = np.random.default_rng(seed), np.zeros((100, 200))
+    items = [separation(number, format=FORMAT) for number in range(60)]
+    for item in items:
         field = 0.9 * field + cv2.GaussianBlur(rng.normal(size=field.shape), (0, 0), 1 + 2 * seed)
-        item = separation(number, format=FORMAT)
         item.mask[field > rng.choice([0.5, 1, 1, 1, 9, -9]) * field.std()] = 255
-        seen = log.add(item)
-        tracks, areas = np.unique(seen.labels()[item.mask > 0], return_counts=True)
-        assert sorted((one.track, one.area) for one in seen.objects) == [
+    for seen in labelled(items, min_area=1, min_duration=0):
+        tracks, areas = np.unique(seen.labels()[seen.separation.mask > 0], return_counts=True)
+        assert sorted((one.track, one.area) for one in seen.objects.values()) == [
             *zip(tracks, areas, strict=True)
         ]
+
+
+def test_colours_tell_apart_objects_that_meet_and_turn_back():
+    items = []
+    for n in range(100):
+        gap = 2 * max(abs(n - 50) - 15, 0)
+        red, blue = (92 - gap, 40, 12, 20), (96 + gap, 40, 12, 20)
+        items.append(separation(n, red, blue, format=FORMAT, colour=(200, 40, 40)))
+        items[-1].frame.pixels()[40:60, blue[0] : blue[0] + 12] = (40, 40, 200)
+    seen = labelled(items)
+    assert track_at(seen[-1], red) == track_at(seen[1], red)
+    assert numbers(seen) == {1, 2}
+
+
+def test_one_who_waits_behind_a_wall_comes_out_with_the_same_number():
+    places = [*range(10, 90, 2), *[None] * 120, *range(100, 180, 2)]
+    assert numbers(follow([[(x, 40, 12, 20)] if x else [] for x in places])) == {1}
+
+
+def test_people_who_enter_hand_in_hand_are_two():
+    pair = [[(x, 30, 12, 40), (x + 12, 48, 4, 3), (x + 16, 30, 12, 40)] for x in range(2, 120, 2)]
+    assert numbers(follow(pair)) == {1, 2}
+
+
+@pytest.mark.parametrize("gap", [2, 6])
+def test_an_animal_whose_mask_is_in_two_pieces_for_seconds_is_one(gap):
+    def pieces(n):
+        return [(n, 40, 20, 16), (n + 20 + gap * (40 < n < 120), 40, 20 - gap * (40 < n < 120), 16)]
+
+    assert numbers(follow([pieces(n) for n in range(1, 150)])) == {1}
+
+
+def test_a_small_animal_is_found_among_specks_of_its_size():
+    rng = np.random.default_rng(0)
+    specks = [(x, y, 3, 3) for x, y in rng.integers((0, 30), (195, 95), (400, 2)).tolist()]
+    seen = follow([[(5 + n, 15, 3, 3), *specks[n // 3 * 8 :][:8]] for n in range(150)])
+    assert [[one.box for one in frame.objects.values()] for frame in seen] == [
+        [(5 + n, 15, 3, 3)] for n in range(150)
+    ]
+
+
+def test_the_tip_of_a_tail_is_no_object():
+    assert numbers(follow([[(40 + n, 40, 40, 20), (10 + n, 48, 5, 4)] for n in range(100)])) == {1}
+
+
+def test_a_known_count_holds_through_reflections_and_long_absences():
+    def boxes(n):
+        first = [(10 + n // 2, 20, 20, 12), *[(10 + n // 2, 2, 20, 8)] * (50 < n < 120)]
+        return [*first, *[(170 - n // 2, 70 + 12 * (n > 300), 20, 12)] * (not 30 < n < 310)]
+
+    frames = [boxes(n) for n in range(340)]
+    assert len(numbers(follow(frames))) > 2
+    seen = follow(frames, objects=2)
+    assert numbers(seen) == {1, 2}
+    assert [track_at(seen[-1], box) for box in frames[-1]] == [
+        track_at(seen[0], box) for box in frames[0]
+    ]
 
 
 def test_the_table_and_the_picture_of_tracks(tmp_path):
@@ -112,7 +172,7 @@ def test_the_table_and_the_picture_of_tracks(tmp_path):
     ]
     still = np.full((100, 200, 3), BACKGROUND, np.uint8)
     writer = TrackWriter(tmp_path / "tracks.csv", tmp_path / "tracks.png", FORMAT, lambda: still)
-    observe(EventLog(FORMAT, Settings()), frames, writer)
+    observe(frames, writer, format=FORMAT)
     walker, speck = read_rows(tmp_path / "tracks.csv")
     assert {key: float(value) for key, value in walker.items()} == {
         **{"track": 1, "start_frame": 0, "end_frame": 100, "start_time": 0, "end_time": 4},
@@ -143,7 +203,6 @@ def test_look_alike_animals_keep_their_identities():
 def test_a_shadow_does_not_make_a_track_leap_to_its_fragments(trouble):
     spider = (90, 40, 6, 6)
     format, frames = Format(640, 480), [*[[spider]] * 10, *trouble, *[[spider]] * 5]
-    log = EventLog(format, Settings())
-    seen = [log.add(separation(n, *boxes, format=format)) for n, boxes in enumerate(frames)]
+    seen = follow(frames, format=format, min_duration=0)
     assert track_at(seen[-1], spider) == 1
-    assert all(one.cx < 120 for frame in seen for one in frame.objects if one.track == 1)
+    assert all(one.cx < 120 for frame in seen for one in frame.objects.values() if one.track == 1)

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.events.paths import Trajectories, Trajectory
-from niidmsl_cli.events.types import Observation
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.outputs.report.pictures import jpeg_url, png_url, reduced
+from niidmsl_cli.tracking.recorder import Observation
 
 MOST_PATHS = 400  # the longest are kept
 MOST_PATH_POINTS = 120
@@ -31,8 +31,8 @@ class ActivityMap:
         self.journeys = 0
 
     def add(self, observation: Observation) -> None:
-        self._trajectories.add(observation)
-        if observation.motion and observation.objects:
+        self._trajectories.add(observation.record)
+        if any(one.is_moving for one in observation.record.sightings):
             mask = observation.separation.coarse_mask
             if self._counts is None:
                 self._counts = np.zeros(mask.shape, np.uint32)

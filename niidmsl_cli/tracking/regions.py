@@ -1,29 +1,15 @@
 """The connected regions of a mask, and their measures."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from niidmsl_cli.imaging.runs import LABEL, ROW, START, STOP, connect
 from niidmsl_cli.kernels.arrays import Doubles2, Ints2
 from niidmsl_cli.kernels.jit import kernel
+from niidmsl_cli.tracking.records import Box
 
 # The columns of `measure`. The five from CX on describe an ellipse: its centre and covariance.
 LEFT, TOP, RIGHT, BOTTOM, AREA, CX, CY, XX, XY, YY = range(10)
 PIXEL_VARIANCE = 1 / 12  # of a unit square; it keeps a thin region's covariance invertible
-
-
-class Box(NamedTuple):
-    x: int
-    y: int
-    width: int
-    height: int
-
-    def gap(self, other: "Box") -> int:
-        """The pixels between two boxes; negative if they overlap."""
-        across = max(self.x - other.x - other.width, other.x - self.x - self.width)
-        down = max(self.y - other.y - other.height, other.y - self.y - self.height)
-        return max(across, down)
 
 
 def box_of(measures: list[float]) -> Box:

@@ -8,8 +8,9 @@ import math
 import numpy as np
 
 from niidmsl_cli.imaging.runs import LABEL, ROW, START, STOP
-from niidmsl_cli.kernels.arrays import Bools1, Doubles1, Doubles2, Ints2, Longs1
+from niidmsl_cli.kernels.arrays import Bools1, Bytes3, Doubles1, Doubles2, Doubles3, Ints2, Longs1
 from niidmsl_cli.kernels.jit import kernel, subroutine
+from niidmsl_cli.tracking.appearance import BANDS, COLOURS, band_at, colour_at
 
 RIM = 4.0  # the squared Mahalanobis distance of a filled ellipse's outline
 FIT_SIZE = 16  # large objects are fitted on a coarser grid, about this many cells across
@@ -19,6 +20,8 @@ FIT_STEPS = (1.0, 1.0, 1.0, 0.5, 0.5, 0.25)
 STEP_ROWS = 4  # the most that one round moves an ellipse's top or bottom
 # The cost in wrong cells of leaving the predicted pose, for each square cell of displacement.
 SHIFT_COST, TURN_COST = 0.25, 1.0
+COLOUR_GAIN = 2.0  # for a cell whose colour only this object has
+RARE_SHARE = 0.01  # a colour that makes up less of an object says little
 
 
 def areas_of(ellipses: np.ndarray) -> np.ndarray:
@@ -35,24 +38,36 @@ def find_hosts(
     return hosts, covers
 
 
-def divide(runs: np.ndarray, ellipses: np.ndarray, held: np.ndarray) -> np.ndarray:
+def divide(
+    runs: np.ndarray,
+    ellipses: np.ndarray,
+    held: np.ndarray,
+    turns: np.ndarray,
+    looks: np.ndarray,
+    pixels: np.ndarray,
+    factor: int,
+) -> np.ndarray:
     """Fit the ellipses to one region, in place, and return its runs labelled by nearest ellipse.
 
     Ellipses move and turn, but keep their size, until together they match the region's silhouette.
-    They may overlap, and one that is hidden stays where it was predicted. Those that are `held`
-    do not move at all.
+    They may overlap, and one that is hidden stays where it was predicted. Each is drawn to the
+    colours of its `looks` in `pixels`. Those that are `held` stay, and only some may turn.
     """
     area = int((runs[:, STOP] - runs[:, START]).sum())
     cell = max(1, round(math.sqrt(area / len(ellipses)) / FIT_SIZE))
     left, top = int(runs[:, START].min()), int(runs[0, ROW])
     shape = (int(runs[-1, ROW]) - top) // cell + 1, (int(runs[:, STOP].max()) - left) // cell + 1
     silhouette = np.zeros(shape, np.int32)
+    likeness, colours = np.zeros((len(ellipses), *shape)), looks.reshape(-1, BANDS, COLOURS) ** 2
     _draw(runs, left, top, cell, silhouette)
+    _liken(silhouette, left, top, cell, ellipses, colours, pixels, factor, likeness)
+    likeness *= COLOUR_GAIN
     corner, units = np.array([left, top, 0, 0, 0]), np.array([cell, cell, *[cell * cell] * 3])
     predicted = (ellipses - corner) / units
     fitted, layers = predicted.copy(), np.zeros_like(silhouette)
     gains, poses = np.zeros((shape[0], shape[1] + 1)), np.zeros((len(ellipses), 3))
-    _fit(silhouette, predicted, held, np.array(FIT_STEPS), fitted, poses, layers, gains)
+    steps = np.array(FIT_STEPS)
+    _fit(silhouette, likeness, predicted, held, turns, steps, fitted, poses, layers, gains)
     ellipses[:] = fitted * units + corner
     pieces = np.empty((area, 4), np.int32)
     return pieces[: _cut(runs, ellipses, pieces)]
@@ -117,10 +132,43 @@ def _draw(runs: Ints2, left: int, top: int, cell: int, silhouette: Ints2) -> Non
 
 
 @kernel
+def _liken(
+    silhouette: Ints2,
+    left: int,
+    top: int,
+    cell: int,
+    ellipses: Doubles2,
+    colours: Doubles3,
+    pixels: Bytes3,
+    factor: int,
+    likeness: Doubles3,
+) -> None:
+    """How much likelier each cell's colour is for each object than for the mean of them."""
+    count = len(ellipses)
+    for row in range(silhouette.shape[0]):
+        y = top + row * cell
+        for column in range(silhouette.shape[1]):
+            if silhouette[row, column]:
+                colour, total = (
+                    colour_at(pixels, y // factor, (left + column * cell) // factor),
+                    0.0,
+                )
+                for index in range(count):
+                    middle, reach = ellipses[index, 1], math.sqrt(RIM * ellipses[index, 4])
+                    band = band_at(float(y), middle - reach, middle + reach)
+                    likeness[index, row, column] = colours[index, band, colour] + RARE_SHARE
+                    total += likeness[index, row, column]
+                for index in range(count):
+                    likeness[index, row, column] = likeness[index, row, column] / total - 1 / count
+
+
+@kernel
 def _fit(
     silhouette: Ints2,
+    likeness: Doubles3,
     predicted: Doubles2,
     held: Bools1,
+    turns: Bools1,
     steps: Doubles1,
     fitted: Doubles2,
     poses: Doubles2,
@@ -144,9 +192,10 @@ def _fit(
             top, bottom = _rows(ellipse, height)
             for y in range(max(top - STEP_ROWS, 0), min(bottom + STEP_ROWS, height)):
                 for x in range(width):
-                    gains[y, x + 1] = gains[y, x] + silhouette[y, x] * (1 if layers[y, x] else 2)
+                    gain = silhouette[y, x] * (1 if layers[y, x] else 2) + likeness[index, y, x]
+                    gains[y, x + 1] = gains[y, x] + gain
             best = _score(predicted[index], pose, gains, ellipse)
-            for move in range(6):
+            for move in range(6 if turns[index] else 4):
                 axis, change = move // 2, step if move % 2 else -step
                 pose[axis] += change
                 score = _score(predicted[index], pose, gains, ellipse)

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from niidmsl_cli.events.regions import Box
 from niidmsl_cli.imaging.format import Format, Picture
 from niidmsl_cli.imaging.resample import resize
+from niidmsl_cli.tracking.records import Box
 
 SIDE = 112
 JPEG_OPTIONS = [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
@@ -13,7 +13,7 @@ CONTEXT = 1.4  # the picture's side over the object's
 LEAST_CROP_SIDE = 48  # pixels of the frame, so that a tiny object is seen in its place
 
 
-def thumbnail(picture: Picture, format: Format, box: Box) -> bytes:
+def crop(picture: Picture, format: Format, box: Box) -> bytes:
     """JPEG. It is square unless the frame is too narrow for that."""
     side = max(round(CONTEXT * max(box.width, box.height)), LEAST_CROP_SIDE)
     # In the chroma planes' pixels, which are twice as large.

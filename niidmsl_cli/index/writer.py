@@ -1,0 +1,152 @@
+"""Write records to the index as they are made, one transaction for each chunk."""
+
+import json
+import math
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from niidmsl_cli.imaging.format import Format
+from niidmsl_cli.index import chunks
+from niidmsl_cli.index.schema import SCHEMA
+from niidmsl_cli.media.source import Footage
+from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.tracking.records import TIME_DECIMALS, Change, Moment, Record
+
+CHUNK_FRAMES, CHUNK_SIGHTINGS = 1500, 10_000
+LIVE_CHUNK_SECONDS = 10.0  # the most that a killed live run loses
+
+
+class IndexWriter:
+    """Cameras may write on different threads. If `is_live`, other programs may read meanwhile."""
+
+    def __init__(self, path: Path, settings: Settings, is_live: bool = False) -> None:
+        self.is_live, self._name, self._lock = is_live, path.name, threading.Lock()
+        # Some network file systems have no locks, and a folder that is still hidden needs none.
+        address = f"{path.absolute().as_uri()}?nolock={int(not is_live)}"
+        with self._reporting():
+            self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
+        try:
+            with self.transaction() as database:
+                database.executescript(SCHEMA)
+                database.execute("INSERT INTO run VALUES (?)", [json.dumps(settings.as_json())])
+        except OSError:
+            self.close()
+            raise
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._reporting(), self._database:
+            yield self._database
+
+    def close(self) -> None:
+        self._database.close()
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise OSError(f"{self._name}: {error}") from error
+
+
+class CameraWriter:
+    """Call `add` with each of a camera's records in order, then `finish`."""
+
+    def __init__(
+        self, index: IndexWriter, name: str, footage: Footage, format: Format, offset: float = 0.0
+    ) -> None:
+        self._index, self._footage = index, footage
+        self._records: list[Record] = []
+        self._sightings = 0
+        self._file: tuple[int, str, float] | None = None  # the latest row of `files`
+        self._anchored = -math.inf  # the time of the latest row of `clocks`
+        row = _text(name), _text(footage.label), format.width, format.height, float(1 / format.rate)
+        with index.transaction() as database:
+            self._camera = database.execute(
+                "INSERT INTO cameras (name, source, width, height, period, offset) "
+                "VALUES (?, ?, ?, ?, ?, ?)",
+                (*row, offset),
+            ).lastrowid
+
+    def add(self, record: Record) -> None:
+        self._records.append(record)
+        self._sightings += len(record.sightings)
+        is_due = self._index.is_live and record.time - self._records[0].time >= LIVE_CHUNK_SECONDS
+        if is_due or len(self._records) >= CHUNK_FRAMES or self._sightings >= CHUNK_SIGHTINGS:
+            self._flush()
+
+    def finish(self, changes: Sequence[Change] = ()) -> None:
+        """`changes` are those that the end of the footage has settled."""
+        self._flush()
+        with self._index.transaction() as database:
+            self._write_changes(database, None, changes)
+            database.execute("UPDATE cameras SET is_finished = 1 WHERE camera = ?", [self._camera])
+
+    def _flush(self) -> None:
+        if not (records := self._records):
+            return
+        self._records, self._sightings = [], 0
+        camera, first, last = self._camera, records[0], records[-1]
+        chunk = camera, first.frame, last.frame, first.time, last.time, *chunks.encode(records)
+        with self._index.transaction() as database:
+            database.execute("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?)", chunk)
+            database.execute(
+                "UPDATE cameras SET frames = frames + ? WHERE camera = ?", (len(records), camera)
+            )
+            for record in records:
+                if record.crops or record.ended:
+                    self._write_tracks(database, record)
+                self._write_changes(database, record.frame, record.changes)
+            moving = {one[:2] for record in records for one in record.sightings if one.is_moving}
+            self._write_files(database, [Moment(*one) for one in sorted(moving)])
+            for time, clock in self._footage.clock.anchors:
+                if time > self._anchored:
+                    self._anchored, text = time, clock and clock.isoformat()
+                    database.execute("INSERT INTO clocks VALUES (?, ?, ?)", (camera, time, text))
+
+    def _write_tracks(self, database: sqlite3.Connection, record: Record) -> None:
+        database.executemany(
+            "INSERT INTO tracks VALUES (?, ?, ?, NULL, ?) "
+            "ON CONFLICT (camera, track) DO UPDATE SET crop = excluded.crop",
+            [(self._camera, track, record.frame, crop) for track, crop in record.crops],
+        )
+        database.executemany(
+            "UPDATE tracks SET ended_frame = ? WHERE camera = ? AND track = ?",
+            [(record.frame, self._camera, track) for track in record.ended],
+        )
+
+    def _write_changes(
+        self, database: sqlite3.Connection, frame: int | None, changes: Sequence[Change]
+    ) -> None:
+        for place, state, since, box, area, track, crop in changes:
+            row = self._camera, frame, place, state, *since, *box, area, track, crop
+            database.execute(f"INSERT INTO changes VALUES ({', '.join('?' * len(row))})", row)
+            self._write_files(database, [since])
+
+    def _write_files(self, database: sqlite3.Connection, moments: Sequence[Moment]) -> None:
+        """For the frames, in order, at which events may start. A file's frames are consecutive."""
+        if not moments:
+            return
+        first, last = self._file_of(moments[0]), self._file_of(moments[-1])
+        if first and last and first[1:] != last[1:]:
+            self._write_files(database, moments[: len(moments) // 2])
+            self._write_files(database, moments[len(moments) // 2 :])
+        elif first and not (self._file and self._file[1:] == first[1:] and self._file <= first):
+            self._file = first
+            database.execute(
+                "INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?)", (self._camera, *first)
+            )
+
+    def _file_of(self, moment: Moment) -> tuple[int, str, float] | None:
+        name, time = self._footage.place_of(*moment)
+        if name is None or time is None:
+            return None
+        return moment.frame, _text(name), round(moment.time - time, TIME_DECIMALS)
+
+
+def _text(name: str) -> str:
+    """File names need not be valid Unicode."""
+    return name.encode(errors="backslashreplace").decode()
