@@ -1,5 +1,6 @@
 """Motion events: runs of frames in which objects move, with one event for each visit."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from operator import attrgetter
@@ -12,6 +13,7 @@ from niidmsl_cli.tracking.records import Change, Record, Sighting
 # Timestamps are rounded, often to milliseconds; a limit of exactly N frames must still mean N.
 DURATION_TOLERANCE = 1.5e-3
 LONGEST_PAUSE = 60.0  # seconds for which a visit waits for someone who has stopped
+TRAVEL = 0.25  # times its size: how far that someone must have come
 
 
 class Motion:
@@ -22,7 +24,8 @@ class Motion:
     ) -> None:
         self.event: Event | None = None  # under way, or waiting for more
         self._settings, self._pace, self._announce = settings, pace, announce
-        self._visitors: set[int] = set()  # the tracks that have moved in it, and may again
+        self._firsts: dict[int, Sighting] = {}  # of each track that has moved in it
+        self._visitors: set[int] = set()  # those that have gone somewhere, and may go on
         self._visited_at = 0.0  # when one of them was last seen
         self._recent: dict[int, tuple[int, Sighting]] = {}  # by frame: the area, and the largest
         self._closed = -1  # the last frame of the event before
@@ -49,7 +52,9 @@ class Motion:
         if self.event:
             if any(one.track in self._visitors for one in record.sightings):
                 self._visited_at = record.time
-            self._visitors.difference_update(record.ended)
+            for track in record.ended:
+                self._visitors.discard(track)
+                self._firsts.pop(track, None)
             self._end_if_over(record)
         while len(self._recent) > record.open_frames:
             del self._recent[min(self._recent)]
@@ -60,6 +65,7 @@ class Motion:
             self._announce("end", event)
         self.event = None
         self._visitors.clear()
+        self._firsts.clear()
 
     def _note_arrival(self, change: Change, record: Record) -> None:
         """No track shows it, so it counts as moving from when it came until it was found."""
@@ -79,7 +85,11 @@ class Motion:
         tracks = {one.track for one in together}
         if self._is_beyond_gap(time) and not (tracks & self._visitors and self._is_paused(time)):
             self.close()
-        self._visitors |= tracks
+        for one in together:
+            if one.track not in self._visitors:
+                first = self._firsts.setdefault(one.track, one)
+                if math.hypot(one.cx - first.cx, one.cy - first.cy) > TRAVEL * math.sqrt(one.area):
+                    self._visitors.add(one.track)
         self._visited_at = max(self._visited_at, time)
         event = self.event = self.event or Event(0, frame, time, frame, time)
         end = max(event.start_time + event.duration, time + self._pace.interval)

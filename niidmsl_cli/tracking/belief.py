@@ -121,10 +121,11 @@ class Candidate:
             return False
         self._judged, patch = (now, limit), patch_of(seen)
         near = [one for one in others if _is_near(seen, one, ECHO_REACH)]
+        self._echo_of &= {one.track for one in near}
         for one in near:
             if patch.sharpness < ECHO_SHARPNESS * patch_of(one).sharpness:
                 self._echo_of.add(one.track)
-        return self._echo_of.isdisjoint(one.track for one in near) and patch.ghost_score < limit
+        return not self._echo_of and patch.ghost_score < limit
 
     def _follow(self, seen: Detection, tick: float) -> None:
         if seen.box.gap(self._leg.latest.box) > self._factor:
@@ -150,6 +151,8 @@ class Candidate:
             if _is_near(seen, one, ECHO_REACH if is_figure else PART_REACH):
                 frames = self._hosts.get(one.track, 0) + 1
                 self._hosts[one.track] = self._frames if is_young else frames
+        since = seen.track.seen_at - BACKLOG_SECONDS
+        self._hosts = {host: count for host, count in self._hosts.items() if host.seen_at > since}
         return max(self._hosts.values(), default=0) > PART_SHARE * self._frames
 
     def _most_ghost_score(self, seen: Detection, tick: float, is_sparse: bool) -> float | None:

@@ -89,8 +89,8 @@ class Matcher:
         return self.drop([track for track in self.tracks if self._is_lost(track)])
 
     def drop(self, tracks: list[Track]) -> list[Track]:
-        if tracks:
-            self.tracks = [track for track in self.tracks if track not in tracks]
+        if dropped := set(tracks):
+            self.tracks = [track for track in self.tracks if track not in dropped]
         return tracks
 
     def is_in_view(self, track: Track) -> bool:

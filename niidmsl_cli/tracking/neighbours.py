@@ -34,7 +34,9 @@ def _find_cuts(runs: Ints2, regions: Doubles2, least_height: int, cuts: Longs1) 
         if height < least_height or not 2 * NARROWEST <= width / height <= 2 * WIDEST:
             continue
         filled = np.zeros(width + 1)
-        for run in range(len(runs)):
+        rows = runs[:, ROW]
+        first = np.searchsorted(rows, np.int32(regions[label, TOP]))
+        for run in range(first, np.searchsorted(rows, np.int32(regions[label, BOTTOM]))):
             if runs[run, LABEL] == label:
                 filled[runs[run, START] - left] += 1
                 filled[runs[run, STOP] - left] -= 1

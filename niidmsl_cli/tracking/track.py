@@ -14,9 +14,8 @@ from niidmsl_cli.tracking.records import Box
 from niidmsl_cli.tracking.regions import AREA, BOTTOM, CX, CY, LEFT, RIGHT, TOP, XX, YY, box_of
 from niidmsl_cli.tracking.view import View
 
-# The times over which a track's velocity, size and colours are averaged.
-VELOCITY_SECONDS, SIZE_SECONDS, LOOKS_SECONDS = 0.2, 0.4, 1.0
-USUAL_SECONDS = 3.0
+# The times over which a track's velocity, size, colours and usual area are averaged.
+VELOCITY_SECONDS, SIZE_SECONDS, LOOKS_SECONDS, USUAL_SECONDS = 0.2, 0.4, 1.0, 3.0
 # A region whose area is off by more than this ratio is part of the object, or has something else
 # in it. The track's shape then follows it slowly.
 WHOLE_RATIO, DOUBT_SECONDS = 1.3, 1.5
@@ -30,8 +29,8 @@ PROVEN_SECONDS = 0.6
 # What has been this many times as tall as wide for most of its life does not turn in a group.
 UPRIGHT_RATIO, UPRIGHT_SHARE = 1.5, 0.9
 SLIM_RATIO = 2.2  # the same ratio for one person who stands
-MISSING_SECONDS = 0.2
-PARTING_MEMORY = 10.0  # seconds
+MISSING_SECONDS = 0.2  # unseen for longer, it has not merely flickered
+PARTING_MEMORY = 10.0  # seconds, which is ample for what was let go to come to rest
 SETTLING_SECONDS = 0.5  # for which something may still move once it has been let go
 
 
