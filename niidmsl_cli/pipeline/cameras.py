@@ -20,7 +20,7 @@ from niidmsl_cli.media.selection import PAIRING_REACH, select_frames, within
 from niidmsl_cli.media.source import Footage, Source
 from niidmsl_cli.media.time.clock import seconds_between
 from niidmsl_cli.options.settings import Settings
-from niidmsl_cli.pipeline.job import JOB_FILES, REPORT_FILE, Input, Job
+from niidmsl_cli.pipeline.job import INDEX_FILE, JOB_FILES, REPORT_FILE, Input, Job
 from niidmsl_cli.scoring import Truth, open_truth
 
 Value = TypeVar("Value")
@@ -167,7 +167,7 @@ def _offsets_by_clock(footages: Sequence[Footage]) -> list[float]:
 def unique_names(names: Sequence[str], inputs: Sequence[Input]) -> list[str]:
     """Folder names that differ even where case is ignored: cam1/video.avi gives cam1_video."""
     uses = Counter(name.casefold() for name in names)
-    taken = {REPORT_FILE, *JOB_FILES.values()}
+    taken = {REPORT_FILE, INDEX_FILE, *JOB_FILES.values()}
     inputs = [given[0] if isinstance(given, tuple) else given for given in inputs]
     unique = []
     for name, given in zip(names, inputs, strict=True):

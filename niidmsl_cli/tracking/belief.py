@@ -16,8 +16,9 @@ from niidmsl_cli.tracking.records import Box, Moment
 from niidmsl_cli.tracking.track import Detection, Track
 
 # An object is conspicuous if it has this size in working pixels, and moves by no more than this
-# many times its size in a second. It is believed sooner.
-LARGE_SIZE, MOST_SPEED = 12, 10.0
+# many times its size in a second. It is believed sooner. A faster one needs this sharpness, which
+# an insect close to the lens lacks, and must move by less than its size in a frame.
+LARGE_SIZE, MOST_SPEED, IN_FOCUS = 12, 10.0, 12.0
 # Seconds for which a track must travel, if it is conspicuous and if it is not.
 TRAVEL_SECONDS, SMALL_TRAVEL_SECONDS = 0.2, 0.5
 # Seconds for which it must keep its shape instead: if it is conspicuous and its outline is clear,
@@ -114,7 +115,7 @@ class Candidate:
         self._follow(seen, tick)
         if self._is_part(seen, others):
             return False
-        limit = self._most_ghost_score(seen, tick, is_sparse)
+        limit = self._most_ghost_score(seen, patch_of, tick, is_sparse)
         wait = max(JUDGE_SECONDS, (now - seen.track.born_at) / 10)
         is_due = now - self._judged[0] >= min(wait, LONGEST_WAIT) - tick / 2
         if limit is None or not (is_due or limit > self._judged[1]):
@@ -155,11 +156,16 @@ class Candidate:
         self._hosts = {host: count for host, count in self._hosts.items() if host.seen_at > since}
         return max(self._hosts.values(), default=0) > PART_SHARE * self._frames
 
-    def _most_ghost_score(self, seen: Detection, tick: float, is_sparse: bool) -> float | None:
+    def _most_ghost_score(
+        self, seen: Detection, patch_of: Callable[[Detection], Patch], tick: float, is_sparse: bool
+    ) -> float | None:
         """What its outline must score for it to be believed now; None if that is too soon."""
         track, frame, size = seen.track, self._frame, math.sqrt(seen.area) / self._factor
         speed = math.hypot(track.vx, track.vy) / self._factor
-        is_conspicuous = size >= LARGE_SIZE and speed <= MOST_SPEED * size
+        is_conspicuous = size >= LARGE_SIZE and (
+            speed <= MOST_SPEED * size
+            or (speed * tick < size and patch_of(seen).sharpness >= IN_FOCUS)
+        )
         doubt = min(DOUBT_SHARE * self._restless, LONGEST_DOUBT)
         needed = max(TRAVEL_SECONDS if is_conspicuous else SMALL_TRAVEL_SECONDS, doubt)
         if track.seen_at - self._leg.since + 1.01 * tick >= needed:

@@ -60,6 +60,7 @@ class SceneTracker:
         self._candidates: dict[Track, Candidate] = {}
         self._pose = STILL
         self._frames = 0
+        self._is_sparse = False
 
     @property
     def open_frames(self) -> int:
@@ -69,6 +70,7 @@ class SceneTracker:
 
     def add(self, view: View, pace: Pace) -> Findings:
         self._advance(view, pace.tick)
+        self._is_sparse = pace.interval >= SPARSE_SECONDS
         found, runs, now = Findings(), view.separation.runs, self._matcher.now
         found.changes += self._places.look(view, now)
         if not len(runs) or area_of(runs) < self._least_area:
@@ -149,10 +151,12 @@ class SceneTracker:
         candidate.backlog.append(Entry(self._frames, view.moment, seen, not track.is_resting))
         if self._settings.min_duration < CLEAR_SECONDS:  # the user is after what is that brief
             return len(candidate.backlog) * pace.tick >= self._settings.min_duration
-        is_sparse = pace.interval >= SPARSE_SECONDS
-        is_credible = candidate.is_credible(seen, believed, patch_of, pace.tick, is_sparse)
-        # Of what was there from the start, it must first be known whether it moves.
-        return is_credible and (track.has_stirred or track.is_resting)
+        is_credible = candidate.is_credible(seen, believed, patch_of, pace.tick, self._is_sparse)
+        return is_credible and (self._may_move(track) or track.is_resting)
+
+    def _may_move(self, track: Track) -> bool:
+        """What was there from the start must be seen to move, unless it may be seen only once."""
+        return track.has_stirred or self._is_sparse
 
     def _believe(self, track: Track, found: Findings) -> None:
         before = self._identities.name(track, self._matcher.tracks)
@@ -169,7 +173,7 @@ class SceneTracker:
         assert track.number
         track.reported = moment.frame
         cx, cy = round(seen.cx, POSITION_DECIMALS), round(seen.cy, POSITION_DECIMALS)
-        is_moving = is_moving and track.has_stirred
+        is_moving = is_moving and self._may_move(track)
         sighting = Sighting(*moment, track.number, seen.box, seen.area, cx, cy, is_moving)
         found.sightings.append((sighting, seen.label))
 

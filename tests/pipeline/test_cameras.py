@@ -114,6 +114,7 @@ def test_truth_goes_to_cameras_in_order(bgsub, video, clip, tmp_path):
         (["a/x.avi", "a/x.mp4", "a/X.mkv"], ["x", "x_2", "X_3"]),
         (["a/x.avi", "a/x.avi", "a/x_2.avi"], ["x", "x_2", "x_2_2"]),
         (["events.csv.mp4", "...mp4"], ["events.csv_2", "camera"]),
+        (["index.sqlite.mp4"], ["index.sqlite_2"]),
     ],
 )
 def test_camera_names_never_collide(paths, names):

@@ -33,7 +33,7 @@ def test_default_outputs_go_to_a_folder_named_after_the_input(video, tmp_path, m
     assert niidmsl("rgb", video) == 0
     out = tmp_path / "yard_niidmsl"
     assert list(tmp_path.iterdir()) == [out]
-    assert visible(out) == {"report.json", "report.html", "events.csv", "yard"}
+    assert visible(out) == {"report.json", "report.html", "events.csv", "index.sqlite", "yard"}
     assert visible(out / "yard") == {
         "background.mp4",
         "background.png",

@@ -55,7 +55,7 @@ def test_overwrite_replaces_our_files_and_only_those(video, earlier):
         (earlier / name).write_bytes(data)
     succeed(earlier, "rgb", video, "--overwrite", "--end", 20, "--write", "masks")
     files = {name: data for name, data in contents(earlier).items() if data and name[0] != "."}
-    assert files.keys() == {"report.json", "yard/masks.mkv", *theirs}
+    assert files.keys() == {"report.json", "index.sqlite", "yard/masks.mkv", *theirs}
     assert files.items() > theirs.items()
     assert len(read_masks(earlier / "yard")) == 21
 

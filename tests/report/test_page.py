@@ -87,9 +87,8 @@ def test_a_click_on_the_timeline_goes_to_that_moment(tmp_path, open_page):
 
 def test_hostile_names_stay_text(tmp_path, open_page):
     scorer = scorer_for(tmp_path, sliding(10))
-    page = open_page(
-        write(tmp_path, camera(sliding(10), HOSTILE, scorer=scorer), warnings=[HOSTILE])
-    )
+    hostile = camera(sliding(10), HOSTILE, scorer=scorer, min_duration=0)
+    page = open_page(write(tmp_path, hostile, warnings=[HOSTILE]))
     page.locator(".slider input").focus()
     assert page.title().startswith(HOSTILE)
     for place in ("h1", "#camera1 h2", "#warnings li", "#shared tbody th", ".lane .name"):

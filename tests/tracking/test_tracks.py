@@ -206,3 +206,7 @@ def test_a_shadow_does_not_make_a_track_leap_to_its_fragments(trouble):
     seen = follow(frames, format=format, min_duration=0)
     assert track_at(seen[-1], spider) == 1
     assert all(one.cx < 120 for frame in seen for one in frame.objects.values() if one.track == 1)
+
+
+def test_a_large_object_that_dashes_past_is_believed():
+    assert numbers(follow([[], *([(18 * n, 40, 40, 20)] for n in range(1, 9))])) == {1}
