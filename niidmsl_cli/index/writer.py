@@ -5,7 +5,7 @@ import math
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from niidmsl_cli.imaging.format import Format
@@ -20,36 +20,39 @@ LIVE_CHUNK_SECONDS = 10.0  # the most that a killed live run loses
 
 
 class IndexWriter:
-    """Cameras may write on different threads. If `is_live`, other programs may read meanwhile."""
+    """Cameras may write on different threads.
+
+    If `is_live`, other programs may read meanwhile, and a failure ends the index but not the run.
+    """
 
     def __init__(self, path: Path, settings: Settings, is_live: bool = False) -> None:
         self.is_live, self._name, self._lock = is_live, path.name, threading.Lock()
+        self.failure: str | None = None
         # Some network file systems have no locks, and a folder that is still hidden needs none.
         address = f"{path.absolute().as_uri()}?nolock={int(not is_live)}"
-        with self._reporting():
-            self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
         try:
-            with self.transaction() as database:
-                database.executescript(SCHEMA)
-                database.execute("INSERT INTO run VALUES (?)", [json.dumps(settings.as_json())])
-        except OSError:
-            self.close()
-            raise
+            self._database = sqlite3.connect(address, uri=True, check_same_thread=False)
+        except sqlite3.Error as error:
+            raise OSError(f"{self._name}: {error}") from error
+        with self.transaction() as database:
+            database.executescript(SCHEMA)
+            database.execute("INSERT INTO run VALUES (?)", [json.dumps(settings.as_json())])
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._reporting(), self._database:
-            yield self._database
+        """After a failure the database is closed, so nothing is written beyond what was lost."""
+        with self._lock:
+            try:
+                with nullcontext() if self.failure else self._database:
+                    yield self._database
+            except sqlite3.Error as error:
+                self.close()
+                self.failure = self.failure or f"{self._name} is incomplete: {error}"
+                if not self.is_live:
+                    raise OSError(f"{self._name}: {error}") from error
 
     def close(self) -> None:
         self._database.close()
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.OperationalError as error:
-            raise OSError(f"{self._name}: {error}") from error
 
 
 class CameraWriter:
@@ -61,6 +64,7 @@ class CameraWriter:
         self._index, self._footage = index, footage
         self._records: list[Record] = []
         self._sightings = 0
+        self._camera: int | None = None
         self._file: tuple[int, str, float] | None = None  # the latest row of `files`
         self._anchored = -math.inf  # the time of the latest row of `clocks`
         row = _text(name), _text(footage.label), format.width, format.height, float(1 / format.rate)
@@ -70,6 +74,10 @@ class CameraWriter:
                 "VALUES (?, ?, ?, ?, ?, ?)",
                 (*row, offset),
             ).lastrowid
+
+    @property
+    def failure(self) -> str | None:
+        return self._index.failure
 
     def add(self, record: Record) -> None:
         self._records.append(record)

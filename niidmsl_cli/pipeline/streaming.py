@@ -122,6 +122,8 @@ class CameraRun:
     def finish(self) -> None:
         if not (self.events.frames or self.camera.is_live):
             raise InputError(f"{self.camera.footage.label}: no selected frame can be decoded")
+        if failure := self._index.failure:
+            self.camera.losses.append(failure)
         if "background" in self.camera.settings.write:
             write_image(self._folder / OUTPUT_FILES["background"].files[1], self._still())
 

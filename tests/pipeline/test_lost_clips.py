@@ -44,3 +44,5 @@ def test_a_temporary_folder_that_fills_up_is_reported(two_visits, out):
     assert (report["status"], report["cameras"][0]["frames"]) == ("partial", 150)
     assert "clips may lack frames: cannot keep the stream in" in report["warnings"][0]
     assert "File too large; TMPDIR" in report["warnings"][0]
+    assert "index.sqlite is incomplete" in report["warnings"][-1]  # the limit holds for it too
+    assert len(read_csv(out / "events.csv")) == 2

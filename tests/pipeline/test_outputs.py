@@ -96,7 +96,7 @@ def test_report_holds_the_planted_noise(results):
 def test_json_prints_the_report_and_nothing_else(video, out, capsys):
     assert niidmsl("rgb", video, "-o", out, "--write", "none", "--json") == 0
     assert json.loads(capsys.readouterr().out) == read_report(out)
-    assert visible(out) == {"report.json"}
+    assert visible(out) == {"report.json", "index.sqlite"}
 
 
 @pytest.mark.parametrize(
