@@ -92,7 +92,7 @@ def markdown(rows: list[list[str]]) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     rule = ["-" * first, *("-" * (width - 1) + ":" for width in widths)]
     cells = (
-        [title.ljust(first), *map(str.rjust, figures, widths)]
+        [title.ljust(first), *map(str.rjust, figures, widths, strict=False)]
         for title, *figures in (rows[0], rule, *rows[1:])
     )
     return "".join(f"| {' | '.join(row)} |\n" for row in cells)

@@ -24,7 +24,7 @@ class Figure:
     places: list[list[int]]  # top and left in each frame
     colours: np.ndarray | None  # if it was cut from real footage
 
-    def raised(self, share: float) -> "Figure":
+    def raised(self, share: float) -> Figure:
         rise = round(share * len(self.opacity))
         return replace(self, places=[[top - rise, left] for top, left in self.places])
 

@@ -61,7 +61,7 @@ def truth_beside(footage: Path) -> Path | None:
             return folder if _holds_masks(folder) else None
         clips = _clips(footage.parent, listing.image_groups(footage.parent))
         return next((truth for _, clip, truth in clips if clip == footage), None)
-    except (InputError, OSError):
+    except InputError, OSError:
         return None  # the job itself will say what is wrong with the path
 
 
@@ -82,7 +82,7 @@ def _search(folder: Path, ancestors: frozenset[Path]) -> Iterator[Found]:
         truths = {truth for _, _, truth in clips}
         with os.scandir(folder) as entries:
             names = sorted(entry.name for entry in entries if entry.is_dir())
-    except (InputError, OSError):
+    except InputError, OSError:
         yield folder, folder, None  # as a job, it fails with the reason
         return
     for subfolder in (folder / name for name in names if not name.startswith(".")):

@@ -30,7 +30,7 @@ def fingerprint(job: Job) -> str:
         sidecars = (sidecar(path, n) for path in job.truths for n in (ROI_FILE, TEMPORAL_ROI_FILE))
         files += [_state(path) for path in sidecars if path]
         settings["weights"] = weights_digest(job.settings.weights)
-    except (InputError, OSError):
+    except InputError, OSError:
         files = []  # the job will fail, and say why
     paths = [str(path.resolve()) for path in job.input_paths()]
     return _digest(json.dumps([_version(), settings, paths, files]).encode())
@@ -68,7 +68,7 @@ def would_replace_other_results(task: Task) -> bool:
 def _receipt(task: Task) -> dict[str, Any] | None:
     try:
         return json.loads(_receipt_path(task).read_bytes())
-    except (OSError, ValueError):  # there is none, or a kill has cut it short
+    except OSError, ValueError:  # there is none, or a kill has cut it short
         return None
 
 

@@ -45,5 +45,5 @@ class Outcome:
     skipped: bool = False  # an earlier run finished it
 
     @classmethod
-    def failure(cls, error: str) -> "Outcome":
+    def failure(cls, error: str) -> Outcome:
         return cls("failed", " ".join(error.splitlines()))

@@ -20,6 +20,8 @@ from niidmsl_cli.errors import UsageError
 from niidmsl_cli.options import values
 from niidmsl_cli.options.settings import MAX_THREADS
 from niidmsl_cli.pipeline.job import default_out
+lazy from niidmsl_cli.batch.run import run_batch
+lazy from niidmsl_cli.media.listing import camera_name
 
 
 @click.command("batch")
@@ -67,9 +69,6 @@ def command(
     chosen = given_settings(options)
     if jobs and scheduler:
         raise UsageError("--jobs counts local processes; leave it out with --scheduler")
-    from niidmsl_cli.batch.run import run_batch
-    from niidmsl_cli.media.listing import camera_name
-
     out = out or default_out(camera_name(sources[0]))
     with console(quiet, verbose) as progress:
         summary = run_batch(

@@ -11,6 +11,7 @@ from enum import IntEnum
 from typing import Any
 
 import click
+lazy from tqdm import tqdm
 
 from niidmsl_cli.runtime.progress import Progress, silent
 
@@ -93,8 +94,6 @@ class _Display(logging.Handler):
 
     def _draw_bar(self, stage: str, done: int, total: int | None) -> None:
         if stage != self._stage:
-            from tqdm import tqdm
-
             self.end_stage()
             layout = _BAR if total else _COUNTER
             self._bar = tqdm(desc=printable(stage), total=total, leave=False, bar_format=layout)

@@ -10,6 +10,8 @@ from niidmsl_cli.cli.options import PATH, PATH_OR_TEXT, console_options
 from niidmsl_cli.cli.summary import show_summary
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.options.settings import parse_settings
+lazy from niidmsl_cli.batch.evaluation import evaluate_data_set, pair_data_set
+lazy from niidmsl_cli.scoring import evaluate
 
 _METRIC_LABELS = {
     "f_measure": "F-measure",
@@ -58,9 +60,6 @@ def command(
     """
     chosen = parse_settings({name: value for name, value in options.items() if value is not None})
     (roi,) = chosen.pop("roi", [None])
-    from niidmsl_cli.batch.evaluation import evaluate_data_set, pair_data_set
-    from niidmsl_cli.scoring import evaluate
-
     if pairings := pair_data_set(masks, truth):
         with console(quiet, verbose) as progress:
             summary = evaluate_data_set(pairings, chosen | {"roi": roi}, out, overwrite, progress)

@@ -14,6 +14,7 @@ from niidmsl_cli.cli.options import (
     setting_options,
     settings_from,
 )
+lazy from niidmsl_cli.matrices import run_fit
 
 
 @click.command("fit", short_help="Fit any matrices that share their columns.")
@@ -33,8 +34,6 @@ def command(files: tuple[Path, ...], transpose: bool, **options: Any) -> None:
       niidmsl fit data.mat:X --transpose
     """
     settings = settings_from(options)
-    from niidmsl_cli.matrices import run_fit
-
     with console(options["quiet"], options["verbose"]) as progress:
         result = run_fit(
             files,

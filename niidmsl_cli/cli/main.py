@@ -52,7 +52,7 @@ def run(arguments: Sequence[str]) -> int:
         return ExitCode.WRONG_USAGE
     except SystemExit as ending:  # Click's, after completing a word or on a closed pipe
         return int(ending.code or ExitCode.DONE)
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         say("Interrupted.")
         return ExitCode.INTERRUPTED
     except click.ClickException as error:

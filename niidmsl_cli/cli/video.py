@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -16,10 +16,11 @@ from niidmsl_cli.cli.options import PATH, settings_from
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.options.address import is_stream
 from niidmsl_cli.pipeline.job import JOB_FILES, Input, Job, JobResult
-
-if TYPE_CHECKING:
-    from niidmsl_cli.events.types import Event, Phase
-    from niidmsl_cli.pipeline.streaming import CameraRun
+lazy from niidmsl_cli.events.types import Event, Phase
+lazy from niidmsl_cli.media.listing import camera_files
+lazy from niidmsl_cli.outputs.tables import event_message
+lazy from niidmsl_cli.pipeline.run import run_job
+lazy from niidmsl_cli.pipeline.streaming import CameraRun
 
 _printing = threading.Lock()  # each camera's events come on a thread of its own
 
@@ -42,8 +43,6 @@ def separate(
     **fixed: Any,
 ) -> ExitCode:
     settings = settings_from(options, **fixed)
-    from niidmsl_cli.pipeline.run import run_job
-
     inputs = tuple(map(_as_input, cameras))
     job = Job(inputs, options["out"], settings, options["truth"], options["overwrite"], model)
     follows = options["follow"]
@@ -62,8 +61,6 @@ def separate(
 
 
 def _as_input(given: Sequence[str]) -> Input:
-    from niidmsl_cli.media.listing import camera_files
-
     if not any(map(is_stream, given)):
         return camera_files([Path(one) for one in given])
     if len(given) > 1:
@@ -71,10 +68,8 @@ def _as_input(given: Sequence[str]) -> Input:
     return given[0]
 
 
-def _print_events(run: "CameraRun") -> None:
-    from niidmsl_cli.outputs.tables import event_message
-
-    def listen(phase: "Phase", event: "Event") -> None:
+def _print_events(run: CameraRun) -> None:
+    def listen(phase: Phase, event: Event) -> None:
         if not _print_line(event_message(run.camera.name, phase, event)) and run.camera.is_live:
             signal.raise_signal(signal.SIGINT)  # nothing else would end the run
 

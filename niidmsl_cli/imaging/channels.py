@@ -23,7 +23,7 @@ class Channels(Raster):
     planes: tuple[Interleaved, ...]
 
     @classmethod
-    def of(cls, images: Sequence[np.ndarray]) -> "Channels":
+    def of(cls, images: Sequence[np.ndarray]) -> Channels:
         """Microscopes export a channel tinted, so a colour image counts by its brightest value."""
         return cls(tuple(Interleaved(one.max(axis=2, keepdims=True)) for one in images))
 
@@ -42,7 +42,7 @@ class Channels(Raster):
     def has_colour(self) -> bool:
         return True
 
-    def resized(self, width: int, height: int) -> "Channels":
+    def resized(self, width: int, height: int) -> Channels:
         return Channels(tuple(plane.resized(width, height) for plane in self.planes))
 
     def pixels(self, format: Format, factor: int) -> np.ndarray:

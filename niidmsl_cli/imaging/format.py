@@ -34,7 +34,7 @@ class Picture:
     v: np.ndarray
 
     @classmethod
-    def grey(cls, y: np.ndarray) -> "Picture":
+    def grey(cls, y: np.ndarray) -> Picture:
         chroma = np.full(((y.shape[0] + 1) // 2, (y.shape[1] + 1) // 2), NO_COLOUR, np.uint8)
         return cls(y, chroma, chroma)
 
@@ -62,10 +62,10 @@ class Format:
     scale: float = 1.0  # Delivered pixels per pixel of the input.
     pixel_size: tuple[float, float] | None = None  # Micrometres across and down, if known.
     # Channels that are separate sensors, by name. This format is then that of their composite.
-    views: dict[str, "Format"] = field(default_factory=dict, hash=False)
+    views: dict[str, Format] = field(default_factory=dict, hash=False)
 
     @property
-    def sensors(self) -> list["Format"]:
+    def sensors(self) -> list[Format]:
         """The format of each of a frame's `sensors`."""
         return list(self.views.values()) or [self]
 

@@ -19,7 +19,7 @@ class Raster(ABC):
     """Decoded samples at full depth."""
 
     @property
-    def sensors(self) -> Sequence["Raster"]:
+    def sensors(self) -> Sequence[Raster]:
         return (self,)
 
     @property
@@ -36,7 +36,7 @@ class Raster(ABC):
     def has_colour(self) -> bool: ...
 
     @abstractmethod
-    def resized(self, width: int, height: int) -> "Raster": ...
+    def resized(self, width: int, height: int) -> Raster: ...
 
     @abstractmethod
     def pixels(self, format: Format, factor: int) -> np.ndarray: ...
@@ -67,7 +67,7 @@ class Interleaved(Raster):
         first, *others = cv2.split(self.values)
         return any(cv2.norm(first, other, cv2.NORM_INF) > 0 for other in others)
 
-    def resized(self, width: int, height: int) -> "Interleaved":
+    def resized(self, width: int, height: int) -> Interleaved:
         return Interleaved(resize(self.values, width, height))
 
     def pixels(self, format: Format, factor: int) -> np.ndarray:
@@ -108,7 +108,7 @@ class Planar(Raster):
         extremes = [*cv2.minMaxLoc(self.u)[:2], *cv2.minMaxLoc(self.v)[:2]]
         return max(abs(value - neutral) for value in extremes) > GREY_CHROMA_TOLERANCE
 
-    def resized(self, width: int, height: int) -> "Planar":
+    def resized(self, width: int, height: int) -> Planar:
         # Chroma that has a sample for every new pixel keeps them all.
         has_enough = self.u.shape[1] >= width and self.u.shape[0] >= height
         across, down = (1, 1) if has_enough else self.subsampling
@@ -171,7 +171,7 @@ class Frame:
         self._channels = [Frame(number, time, *pair) for pair in pairs]
 
     @property
-    def sensors(self) -> list["Frame"]:
+    def sensors(self) -> list[Frame]:
         """A grey frame for each channel that is a sensor of its own; otherwise just this frame."""
         return self._channels or [self]
 

@@ -17,7 +17,7 @@ class Pose:
     terms: tuple[float, ...] = (1, 0, 0, 0, 1, 0)
 
     @classmethod
-    def of(cls, matrix: np.ndarray) -> "Pose":
+    def of(cls, matrix: np.ndarray) -> Pose:
         return cls(tuple(matrix[:2].ravel().tolist()))
 
     @cached_property
@@ -29,10 +29,10 @@ class Pose:
     def is_still(self) -> bool:
         return self == STILL
 
-    def after(self, earlier: "Pose") -> "Pose":
+    def after(self, earlier: Pose) -> Pose:
         return self if earlier.is_still else Pose.of(self.matrix @ earlier.matrix)
 
-    def shift(self, shape: tuple[int, ...], since: "Pose | None" = None) -> float:
+    def shift(self, shape: tuple[int, ...], since: Pose | None = None) -> float:
         """How far the frame's corners have moved on average, in pixels."""
         height, width = shape[:2]
         corners = np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])

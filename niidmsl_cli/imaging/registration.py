@@ -93,7 +93,7 @@ def registered_clip(frames: np.ndarray, poses: Sequence[Pose]) -> np.ndarray:
     """Frames (n, h, w, channels), each border filled from the nearest frame that saw it."""
     if all(pose.is_still for pose in poses):
         return frames
-    clip = np.stack(list(map(Pose.to_scene, poses, frames)))
+    clip = np.stack(list(map(Pose.to_scene, poses, frames, strict=True)))
     gaps = [pose.unseen(frames.shape[1:3]) for pose in poses]
     forwards = list(pairwise(range(len(clip))))
     for source, target in (*forwards, *(pair[::-1] for pair in reversed(forwards))):

@@ -15,6 +15,7 @@ from typing import Any
 
 import numba
 from numba.core import caching, runtime
+lazy from filelock import FileLock
 
 _PACKAGE = Path(__file__).parents[1]
 _INSTALLED_ROOT = _PACKAGE / "__pycache__"
@@ -102,7 +103,7 @@ class _Locator:
         self._py_file = inspect.getfile(function)
 
     @classmethod
-    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
+    def from_function(cls, function: Callable[..., Any], file: str) -> _Locator:
         return cls(function)
 
     def get_cache_path(self) -> str:
@@ -147,8 +148,6 @@ class _KernelCache(caching.FunctionCache):
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        from filelock import FileLock
-
         # Without the lock, two processes can give two signatures the same file.
         lock = FileLock(Path(self.cache_path, "lock"), _SECONDS_TO_LOCK)
         with contextlib.suppress(OSError, NotImplementedError), lock:

@@ -15,7 +15,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
+from typing import Annotated, Any, cast, get_args, get_origin
 
 import numba
 import numpy as np
@@ -24,8 +24,6 @@ from numba.core import codegen, extending
 
 from niidmsl_cli.kernels import cache
 from niidmsl_cli.runtime.resources import available_cores
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +40,7 @@ _kernels: list[Any] = []
 _has_missed = threading.Event()
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """For a function that Python calls. It releases the GIL, and is cached."""
     dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     dispatcher._cache = cache.cache_for(function, _on_miss)
@@ -50,7 +48,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def subroutine(function: Function) -> Function:
+def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
     """For a function that only kernels call."""
     return extending.register_jitable(**_OPTIONS)(function)
 

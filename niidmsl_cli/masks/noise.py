@@ -99,7 +99,7 @@ class PlaceNoise:
         views: Sequence[Mixture],
         counts: np.ndarray,
         shape: tuple[int, ...],
-        earlier: "PlaceNoise | None" = None,
+        earlier: PlaceNoise | None = None,
         brightness: float = 0,
     ) -> None:
         """One view for each channel or one for all, with the same variances; the last is objects'.

@@ -26,6 +26,7 @@ from niidmsl_cli.pipeline.job import JOB_FILES, REPORT_FILE, JobResult, default_
 from niidmsl_cli.pipeline.staging import OutputFolder
 from niidmsl_cli.runtime.memory import require_memory
 from niidmsl_cli.runtime.progress import Progress, silent
+lazy from niidmsl_cli.outputs.report.summary import JobReport, ModelReport, write_report_json
 
 log = logging.getLogger(__name__)
 
@@ -81,8 +82,6 @@ def run_fit(
     progress: Progress,
 ) -> JobResult:
     """`fit_views` from files to an output folder."""
-    from niidmsl_cli.outputs.report.summary import JobReport, ModelReport, write_report_json
-
     started = time.perf_counter()
     paths = [split_variable(file)[0] for file in files]
     out = out or default_out(paths[0].stem)

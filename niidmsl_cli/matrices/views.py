@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,7 +18,7 @@ from niidmsl_cli.matrices.delimited import read_delimited
 from niidmsl_cli.options.settings import MAX_CAMERAS
 from niidmsl_cli.runtime.memory import require_memory
 
-Matrix: TypeAlias = ArrayLike | str | os.PathLike[str]
+type Matrix = ArrayLike | str | os.PathLike[str]
 
 # Beyond these magnitudes a variance does not fit in a float.
 MAGNITUDES = (1e-140, 1e140)
@@ -112,7 +112,7 @@ def _read(given: str | os.PathLike[str]) -> list[View]:
             if suffix == ".npy":
                 return [View(str(path), _read_npy(path))]
             return [View(str(path), *read_delimited(path))]
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # the parsers answer damage with errors of many kinds
         cause = getattr(error, "strerror", None) or f"not a readable {suffix} matrix: {error}"

@@ -10,6 +10,8 @@ from decimal import Decimal
 from itertools import islice, pairwise
 from pathlib import Path
 
+lazy import tifffile
+
 from niidmsl_cli.errors import InputError
 
 TIFF_SUFFIXES = frozenset({".tif", ".tiff", ".btf"})
@@ -54,8 +56,6 @@ def is_stack(path: Path) -> bool:
     """Whether a file is a TIFF of several frames, and not one image with its previews."""
     if path.suffix.lower() not in TIFF_SUFFIXES:
         return False
-    import tifffile
-
     try:
         with tifffile.TiffFile(path) as tiff:
             later = (page for page in islice(tiff.pages, 1, None) if not page.aspage().is_reduced)

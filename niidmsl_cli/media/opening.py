@@ -7,7 +7,6 @@ from datetime import datetime
 from itertools import chain, takewhile
 from pathlib import Path
 from stat import S_ISDIR
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +17,10 @@ from niidmsl_cli.media.images.sequence import ArraySource, ImageFolder
 from niidmsl_cli.media.source import Source
 from niidmsl_cli.media.subfolders import videos_by_subfolder, with_subfolders
 from niidmsl_cli.media.time.dates import read_name
-
-if TYPE_CHECKING:
-    from niidmsl_cli.media.live.stream import LiveStream
+lazy from niidmsl_cli.media.images.stack import TiffStack
+lazy from niidmsl_cli.media.live.connection import Connection
+lazy from niidmsl_cli.media.live.stream import LiveStream
+lazy from niidmsl_cli.media.recording.recording import Recording
 
 
 def open_source(
@@ -69,14 +69,10 @@ def open_source(
                 left_out=left_out,
             )
         if paths[0].suffix.lower() in listing.TIFF_SUFFIXES:
-            from niidmsl_cli.media.images.stack import TiffStack
-
             source = TiffStack(name, place, paths, fps, first_frame, scale, plane)
             if time_pattern and (dated := read_name(paths[0], time_pattern)):
                 start_clock = start_clock or dated.stated.clock
         else:
-            from niidmsl_cli.media.recording.recording import Recording
-
             return Recording(
                 name,
                 place,
@@ -105,14 +101,11 @@ def open_stream(
     scale: float = 1.0,
     start_clock: datetime | None = None,
     is_spooled: bool = False,
-) -> "LiveStream":
+) -> LiveStream:
     """Open `-` (standard input) or a URL, waiting at most `timeout` seconds for any frame.
 
     Clips can be cut only from a stream that `is_spooled`.
     """
-    from niidmsl_cli.media.live.connection import Connection
-    from niidmsl_cli.media.live.stream import LiveStream
-
     connection = Connection(address, timeout, tls_verify)
     return LiveStream(connection, reconnect, fps, first_frame, scale, start_clock, is_spooled)
 

@@ -138,7 +138,7 @@ class Source(Footage, ABC):
         self._damaged_numbers: set[int] = set()
         self._failure: str | None = None  # Why the first unreadable frame is so, if known.
 
-    def read(self, indices: Iterable[int] | np.ndarray) -> Generator[Frame, None, None]:
+    def read(self, indices: Iterable[int] | np.ndarray) -> Generator[Frame]:
         """The frames at ascending positions in `numbers`, leaving out those that are lost."""
         wanted = indices if isinstance(indices, np.ndarray) else np.fromiter(indices, np.int64)
         if np.any(wanted[1:] <= wanted[:-1]):
@@ -159,7 +159,7 @@ class Source(Footage, ABC):
         return np.zeros(0, np.int64)
 
     @abstractmethod
-    def _rasters(self, indices: np.ndarray) -> Generator[tuple[int, Raster], None, None]:
+    def _rasters(self, indices: np.ndarray) -> Generator[tuple[int, Raster]]:
         """Decode the frames at these positions, calling `_note_damage` for each bad one."""
 
     def _first_raster(self) -> Raster:
@@ -177,7 +177,7 @@ class Source(Footage, ABC):
                 self.format = replace(self.format, channels=1)
         self._set_levels(first, self._probes(LEVEL_PROBES))
 
-    def _probes(self, count: int) -> Generator[Raster, None, None]:
+    def _probes(self, count: int) -> Generator[Raster]:
         found = False
         for _, raster in self._rasters(spread(len(self.numbers), count)):
             found = True

@@ -122,7 +122,7 @@ class Settings:
         source_rate = float(rate) * self.step
         return USUAL_REST * (TIME_LAPSE_RATE / source_rate if source_rate < 1 else 1)
 
-    def updated(self, changes: Mapping[str, Any]) -> "Settings":
+    def updated(self, changes: Mapping[str, Any]) -> Settings:
         """A copy with `changes`, whose keys and values may be spelt as on the command line."""
         return replace(self, **parse_settings(changes))
 

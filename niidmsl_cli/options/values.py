@@ -13,11 +13,9 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from niidmsl_cli.options.address import public_address, resembles_url
-
-Value = TypeVar("Value")
 
 _SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
 _WITH_UNIT = re.compile(r"(\d+\.?\d*|\.\d+)\s*(ms|s|min|m|h)")
@@ -52,7 +50,7 @@ class Rectangle:
     def __str__(self) -> str:
         return f"{self.x},{self.y},{self.width},{self.height}"
 
-    def absolute(self) -> "Rectangle":
+    def absolute(self) -> Rectangle:
         """Unlike a region in a file, it does not depend on the working directory."""
         return self
 
@@ -223,12 +221,12 @@ def choice(known: Collection[str]) -> Callable[[Any], str]:
     return parse
 
 
-def optional(parse: Callable[[Any], Value]) -> Callable[[Any], Value | None]:
+def optional[Value](parse: Callable[[Any], Value]) -> Callable[[Any], Value | None]:
     """None, spelt `auto` in text, leaves the choice to the program."""
     return lambda value: None if value is None or value == "auto" else parse(value)
 
 
-def several(parse: Callable[[Any], Value]) -> Callable[[Any], tuple[Value, ...]]:
+def several[Value](parse: Callable[[Any], Value]) -> Callable[[Any], tuple[Value, ...]]:
     """One value or a list of them."""
 
     def parse_each(value: Any) -> tuple[Value, ...]:
@@ -244,7 +242,7 @@ def _to_float(value: Any) -> float:
     numerator, slash, denominator = str(value).partition("/")
     try:
         return float(numerator) / (float(denominator) if slash else 1)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         return math.nan
 
 

@@ -13,6 +13,7 @@ from niidmsl_cli.events.types import Event, Phase
 from niidmsl_cli.media.source import Footage, Source, describe_runs
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.tracking.recorder import Observation
+lazy from niidmsl_cli.media.write.clips import cut_clip
 
 # Seconds of a stream that are kept for events recognised late, such as an object that was left.
 STREAM_HISTORY = 120.0
@@ -26,10 +27,8 @@ logger = logging.getLogger(__name__)
 
 def event_clips(
     folder: Path, footage: Footage, log: EventLog, settings: Settings, losses: list[str]
-) -> "EventClips":
+) -> EventClips:
     """`losses` is told in the end what could not be written."""
-    from niidmsl_cli.media.write.clips import cut_clip
-
     if isinstance(footage, Source):
         return EventClips(folder, partial(cut_clip, footage), log, settings, losses)
     return LiveClips(folder, footage, log, settings, losses)

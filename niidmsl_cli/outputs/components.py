@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -18,9 +17,7 @@ from niidmsl_cli.outputs.text import significant
 from niidmsl_cli.scene.components import responsibilities, view_channels
 from niidmsl_cli.scene.multiview.channels import sensors_of
 from niidmsl_cli.scene.types import Separation
-
-if TYPE_CHECKING:  # importing the solver is slow
-    from niidmsl_cli.solver import Mixture
+lazy from niidmsl_cli.solver import Mixture
 
 # Maps are written for the busiest of these parts of the footage, never for two neighbours.
 STRETCHES = 6
@@ -34,7 +31,7 @@ PAPER = 48  # the grey behind a label
 MAP_QUANTISER = 36
 
 
-def input_units(mixture: "Mixture", format: Format) -> "Mixture":
+def input_units(mixture: Mixture, format: Format) -> Mixture:
     """A mixture on the 0-255 display scale, in the units of the footage."""
     return replace(mixture, variances=mixture.variances / format.display_gain**2)
 

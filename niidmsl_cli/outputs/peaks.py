@@ -1,13 +1,9 @@
 """A bounded summary of a stream of any length."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
-Kept = TypeVar("Kept")
 
 
-class Peaks(Generic[Item, Kept]):
+class Peaks[Item, Kept]:
     """Cuts a stream into at most `limit` equal stretches and keeps the top item of each.
 
     `limit` is even: when the stream outgrows its expected `length`, stretches merge in pairs.

@@ -11,6 +11,7 @@ from niidmsl_cli.options.output_files import OUTPUT_FILES
 from niidmsl_cli.scene.types import Separation
 from niidmsl_cli.scene.views import CHANNEL_NAMES
 from niidmsl_cli.tracking.hindsight import Labelled
+lazy from niidmsl_cli.media.write.ome import OmeWriter
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,7 @@ class Measurement:
     labels: np.ndarray  # (height, width) uint32: each object's track number, and 0 elsewhere
 
     @classmethod
-    def of(cls, labelled: Labelled) -> "Measurement":
+    def of(cls, labelled: Labelled) -> Measurement:
         frame, parts = labelled.separation.frame, decomposed(labelled.separation)
         return cls(frame.number, frame.time, *parts, labelled.labels())
 
@@ -38,8 +39,6 @@ def decomposed(separation: Separation) -> tuple[np.ndarray, np.ndarray]:
 
 class StackFiles:
     def __init__(self, folder: Path, format: Format, is_timed: bool, length: int | None) -> None:
-        from niidmsl_cli.media.write.ome import OmeWriter
-
         channels = tuple(format.views) or CHANNEL_NAMES[format.channels]
         interval = float(1 / format.rate) if is_timed else None
         files = zip(OUTPUT_FILES["stacks"].files, (channels, channels, ["track"]), strict=True)

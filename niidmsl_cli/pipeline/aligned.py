@@ -34,7 +34,7 @@ def check_aligned(cameras: Sequence[Camera]) -> None:
             )
 
 
-def instants(cameras: Sequence[Camera]) -> Generator[Instant, None, None]:
+def instants(cameras: Sequence[Camera]) -> Generator[Instant]:
     """Every frame once, in time order, with the other cameras' frames of that moment."""
     reach = _reach(cameras)
     with ExitStack() as opened:

@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,8 +21,6 @@ from niidmsl_cli.media.time.clock import seconds_between
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.pipeline.job import INDEX_FILE, JOB_FILES, REPORT_FILE, Input, Job
 from niidmsl_cli.scoring import Truth, open_truth
-
-Value = TypeVar("Value")
 
 # Frames this many usual periods apart have at least one missing between them.
 DROPOUT_PERIODS = 1.75
@@ -85,7 +82,7 @@ class Camera:
         of_truth = self.truth.warnings if self.truth else ()
         return [*self.footage.warnings, *self.notes, *losses, *of_truth]
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         """The selected frames, and among them those that are only scored."""
         if not self.is_live:
             yield from self.source.read(np.append(self.selected, self.only_scored))
@@ -187,7 +184,7 @@ def unique_names(names: Sequence[str], inputs: Sequence[Input]) -> list[str]:
     return unique
 
 
-def _for_camera(values: Sequence[Value], index: int) -> Value | None:
+def _for_camera[Value](values: Sequence[Value], index: int) -> Value | None:
     return values[index % len(values)] if values else None
 
 

@@ -4,21 +4,20 @@ import glob
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
+
+lazy import numpy as np
 
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.options.output_files import OUTPUT_FILES
 from niidmsl_cli.options.settings import MAX_CAMERAS, Settings
-
-if TYPE_CHECKING:
-    import numpy as np
 
 REPORT_FILE = "report.json"  # written last: its presence says that a job is finished
 INDEX_FILE = "index.sqlite"
 JOB_FILES = {name: output.place for name, output in OUTPUT_FILES.items() if output.is_of_job}
 
 # A file or folder, a recording's files, frames in memory, or (as text) `-` or a stream's URL.
-Input: TypeAlias = "Path | tuple[Path, ...] | np.ndarray | str"
+type Input = Path | tuple[Path, ...] | np.ndarray | str
 
 
 def default_out(name: str) -> Path:

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from niidmsl_cli.masks.network.weights import weights_digest
 from niidmsl_cli.options.settings import Settings
@@ -33,16 +32,22 @@ from niidmsl_cli.runtime.resources import release_free_memory
 from niidmsl_cli.scene import methods
 from niidmsl_cli.scene.storage.archive import load_model, save_model
 from niidmsl_cli.scene.types import CameraModel, Model
-
-if TYPE_CHECKING:
-    from niidmsl_cli.outputs.report.summary import JobReport
-    from niidmsl_cli.pipeline.streaming import CameraRun
+lazy from niidmsl_cli.index.writer import IndexWriter
+lazy from niidmsl_cli.outputs.report.page import write_report_html
+lazy from niidmsl_cli.outputs.report.summary import (
+    JobReport,
+    ModelReport,
+    write_events,
+    write_report_json,
+)
+lazy from niidmsl_cli.outputs.tables import LiveEventTable
+lazy from niidmsl_cli.pipeline.streaming import CameraRun, log_stages, stream_cameras
 
 logger = logging.getLogger(__name__)
 
 
 def run_job(
-    job: Job, progress: Progress = silent, watch: Callable[["CameraRun"], None] = lambda run: None
+    job: Job, progress: Progress = silent, watch: Callable[[CameraRun], None] = lambda run: None
 ) -> JobResult:
     """Do a job. A failure raises NiidmslError and leaves the output folder as it was.
 
@@ -80,9 +85,6 @@ def run_job(
             stop = resources.enter_context(interrupts_held())
             folder.write_in_place()
         with job_log.timed("stream"):
-            from niidmsl_cli.index.writer import IndexWriter
-            from niidmsl_cli.pipeline.streaming import CameraRun, log_stages, stream_cameras
-
             index = IndexWriter(folder.path / INDEX_FILE, settings, is_live)
             resources.callback(index.close)
             runs = [
@@ -159,15 +161,10 @@ def _summarise(
     job: Job,
     settings: Settings,
     model: Model,
-    runs: Sequence["CameraRun"],
+    runs: Sequence[CameraRun],
     status: str,
     job_log: _JobLog,
-) -> "JobReport":
-    from niidmsl_cli.outputs.report.summary import (
-        JobReport,
-        ModelReport,
-    )
-
+) -> JobReport:
     return JobReport(
         "apply" if job.model else {"channels": "rgb", "cameras": "bgsub"}[settings.views],
         settings.as_json(),
@@ -180,24 +177,16 @@ def _summarise(
 
 
 def _write_events_as_they_end(
-    folder: Path, runs: Sequence["CameraRun"], resources: ExitStack
+    folder: Path, runs: Sequence[CameraRun], resources: ExitStack
 ) -> None:
-    from niidmsl_cli.outputs.tables import LiveEventTable
-
     table = resources.enter_context(closing(LiveEventTable(folder / JOB_FILES["events"])))
     for run in runs:
         run.events.listeners.append(functools.partial(table.listen, run.camera.name))
 
 
 def _write_job_files(
-    folder: Path, outputs: set[str], model: Model, summary: "JobReport", job_log: _JobLog
+    folder: Path, outputs: set[str], model: Model, summary: JobReport, job_log: _JobLog
 ) -> None:
-    from niidmsl_cli.outputs.report.page import write_report_html
-    from niidmsl_cli.outputs.report.summary import (
-        write_events,
-        write_report_json,
-    )
-
     writers: dict[str, Callable[[Path], None]] = {
         "events": lambda path: write_events(path, summary.cameras),
         "model": lambda path: save_model(path, model),

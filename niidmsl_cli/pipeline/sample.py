@@ -28,6 +28,8 @@ from niidmsl_cli.runtime.progress import Progress, silent
 from niidmsl_cli.runtime.stages import SECONDS_BETWEEN_TICKS
 from niidmsl_cli.scene import methods
 from niidmsl_cli.scene.types import CameraModel, CameraSample
+lazy from niidmsl_cli.imaging.planes import to_planes
+lazy from niidmsl_cli.scene.recognition import Thumbnail, Verdict, compare, is_card
 
 EMPTY_SCENE_FRAMES = 32
 # Full-size frames kept of a camera that is analysed at a smaller size.
@@ -99,7 +101,7 @@ def _check_memory(columns: int, formats: Sequence[Format], factors: Sequence[int
     )
 
 
-def _empty_reader(path: Path, camera: Camera) -> "_Reader":
+def _empty_reader(path: Path, camera: Camera) -> _Reader:
     wanted = camera.footage.format
     footage = read_image(path)[None] if is_still(path) else path
     source = open_source(footage, scale=wanted.scale, plane=camera.settings.plane)
@@ -123,7 +125,7 @@ def _empty_reader(path: Path, camera: Camera) -> "_Reader":
     return _Reader(source, spread(len(source.numbers), EMPTY_SCENE_FRAMES), factor)
 
 
-def _empty_sample(reader: "_Reader", camera: Camera) -> CameraSample:
+def _empty_sample(reader: _Reader, camera: Camera) -> CameraSample:
     sample, format = reader.sample(camera.name, reader.present), camera.format
     reader.source.close()
     # Planes compare with the camera's only if they have its matrix and range.
@@ -175,9 +177,6 @@ class _Reader:
 
     def drop_other_scenes(self, is_selected: np.ndarray) -> None:
         """Frames outside the selection count only if they show a view and a light within it."""
-        from niidmsl_cli.imaging.planes import to_planes
-        from niidmsl_cli.scene.recognition import Thumbnail, Verdict, compare
-
         if not len(inside := np.flatnonzero(self.present & is_selected)):
             return
         for format, frames in zip(self.source.format.sensors, self._pixels, strict=True):
@@ -191,8 +190,6 @@ class _Reader:
 
     def drop_blank_frames(self) -> int:
         """One camera's lost signal must not pull the coefficients that all of them share."""
-        from niidmsl_cli.scene.recognition import is_card
-
         sensors = zip(self.source.format.sensors, self._pixels, strict=True)
         blank = np.all([[is_card(f.display(one)) for one in frames] for f, frames in sensors], 0)
         count = np.count_nonzero(blank & self.present)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -28,16 +28,14 @@ from niidmsl_cli.tracking.recorder import Observation
 # Each view has half a dozen videos of components, so the views are shared between this many sinks.
 COMPONENT_WRITERS = 3
 
-Result = TypeVar("Result", contravariant=True)
 
-
-class Sink(Protocol[Result]):
+class Sink[Result](Protocol):
     def add(self, result: Result, /) -> None: ...
 
     def close(self) -> None: ...
 
 
-Openers = dict[str, Callable[[Path], Sink[Result]]]
+type Openers[Result] = dict[str, Callable[[Path], Sink[Result]]]
 
 
 def mask_sinks(camera: Camera, folder: Path) -> Iterator[tuple[str, Sink[Separation]]]:
@@ -95,7 +93,7 @@ def with_hindsight(sink: Sink[Labelled]) -> Sink[Observation]:
     return Hindsight(sink.add, sink.close)
 
 
-def _open(
+def _open[Result](
     openers: Openers[Result], camera: Camera, folder: Path
 ) -> Iterator[tuple[str, Sink[Result]]]:
     for name in camera.settings.write:

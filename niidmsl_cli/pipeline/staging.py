@@ -45,7 +45,7 @@ class OutputFolder:
         self._cleanup = ExitStack()
         self.path = self._stage / "results"
 
-    def __enter__(self) -> "OutputFolder":
+    def __enter__(self) -> OutputFolder:
         try:
             with ExitStack() as cleanup:
                 self._earlier_files()
@@ -100,7 +100,7 @@ class OutputFolder:
             lock.acquire()
         except Timeout:
             raise OutputError(f"{self.out}: another run is writing to this folder") from None
-        except (OSError, NotImplementedError):
+        except OSError, NotImplementedError:
             pass  # a network file system without locks
         cleanup.callback(_remove_stage, self._stage, lock)
         shutil.rmtree(self.path, ignore_errors=True)
@@ -138,7 +138,7 @@ class OutputFolder:
                 for name, entry in self._entries(listed)
                 if entry.is_file(follow_symlinks=False)
             }
-        except (FileNotFoundError, ValueError, LookupError, TypeError):
+        except FileNotFoundError, ValueError, LookupError, TypeError:
             return set()
         for path in self._inputs:
             if path.is_relative_to(self._target):

@@ -8,7 +8,6 @@ from contextlib import ExitStack, closing, suppress
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.events.log import EventLog
@@ -29,9 +28,7 @@ from niidmsl_cli.scene import methods
 from niidmsl_cli.scene.types import CameraModel, Separation, Separator
 from niidmsl_cli.scoring import Scorer
 from niidmsl_cli.tracking.recorder import Observation, Recorder
-
-if TYPE_CHECKING:
-    from niidmsl_cli.scene.multiview.separators import AlignedSeparator
+lazy from niidmsl_cli.scene.multiview.separators import AlignedSeparator
 
 # Frames change threads in batches of about this many pixels, so that the cost of handing over
 # vanishes and each stage's code stays in the cache. Live ones go one by one.
@@ -161,7 +158,7 @@ class CameraRun:
         """Separators adapt copies of it, so it only takes up memory once they are all made."""
         self._model = None
 
-    def _batches(self, stop: threading.Event) -> Generator[list[Frame], None, None]:
+    def _batches(self, stop: threading.Event) -> Generator[list[Frame]]:
         size = 1 if self.camera.is_live else _batch_size([self])
         with closing(self.camera.frames()) as frames:
             while not stop.is_set() and (batch := list(islice(frames, size))):
@@ -271,7 +268,7 @@ def _aligned_stages(
     size = _batch_size(runs)
     decoded = Stage("decode", iter(lambda: list(islice(frames, size)), []))
 
-    def separate(separator: "AlignedSeparator", batch: Sequence[Instant]) -> list[_Results]:
+    def separate(separator: AlignedSeparator, batch: Sequence[Instant]) -> list[_Results]:
         return [separator.separate(instant) for instant in batch if instant]
 
     def select(batch: Sequence[Instant]) -> list[Instant]:
@@ -293,7 +290,7 @@ def _aligned_stages(
     return decoded.chain()
 
 
-def _trial(runs: Sequence[CameraRun], tick: Callable[[], None]) -> "AlignedSeparator | None":
+def _trial(runs: Sequence[CameraRun], tick: Callable[[], None]) -> AlignedSeparator | None:
     if not runs[0].has_read_ahead:
         return None
     trial = methods.align([run.new_separator() for run in runs], runs[0].camera.settings)

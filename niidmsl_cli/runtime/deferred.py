@@ -4,14 +4,12 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable
-from typing import Any, Generic, Self, TypeVar
-
-Value = TypeVar("Value")
+from typing import Any, Self
 
 _THREAD_NAME = "niidmsl deferred work"
 
 
-class Deferred(Generic[Value]):
+class Deferred[Value]:
     """Calling it gives `function(*arguments)`, which is worked out once, by the first caller.
 
     The arguments must not change meanwhile. They are released afterwards. A copy or a pickle holds
@@ -48,11 +46,11 @@ class Deferred(Generic[Value]):
         vars(self).update(state, _lock=threading.Lock())
 
 
-def ready(value: Value) -> Deferred[Value]:
+def ready[Value](value: Value) -> Deferred[Value]:
     return Deferred(_same, value)
 
 
-def _same(value: Value) -> Value:
+def _same[Value](value: Value) -> Value:
     return value
 
 

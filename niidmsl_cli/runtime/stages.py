@@ -57,12 +57,12 @@ class Stage:
         finish: Callable[[], None] = lambda: None,
         *,
         is_ordered: bool = True,
-    ) -> "Stage":
+    ) -> Stage:
         """Add a stage that calls `step` with each of this one's batches, then `finish`."""
         self._followers.append(_Follower(name, step, finish, is_ordered))
         return self._followers[-1]
 
-    def chain(self) -> list["Stage"]:
+    def chain(self) -> list[Stage]:
         return [self, *(stage for follower in self._followers for stage in follower.chain())]
 
     def time(self) -> StageTime:

@@ -8,7 +8,7 @@ import importlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
 
@@ -17,9 +17,16 @@ from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.runtime.progress import Progress
 from niidmsl_cli.scene.multiview.channels import ChannelModels, sensor_models
 from niidmsl_cli.scene.types import CameraModel, CameraSample, Separator
-
-if TYPE_CHECKING:
-    from niidmsl_cli.scene.multiview.separators import AlignedSeparator, CameraSeparator
+lazy from niidmsl_cli.scene import learning, paper
+lazy from niidmsl_cli.scene.engine.separator import ViewSeparator
+lazy from niidmsl_cli.scene.model.fitted import SceneLibrary
+lazy from niidmsl_cli.scene.multiview.consensus import Consensus
+lazy from niidmsl_cli.scene.multiview.separators import (
+    AlignedSeparator,
+    CameraSeparator,
+    ChannelSeparator,
+)
+lazy from niidmsl_cli.scene.paper import PaperCamera, PaperSeparator
 
 SAMPLE_FRAMES = 128
 # Larger frames are analysed at a smaller size, and only the outlines are decided at their own.
@@ -48,8 +55,6 @@ def learn(
     samples: Sequence[CameraSample], settings: Settings, progress: Progress
 ) -> Sequence[CameraModel]:
     """Every camera's every sensor is a view of one fit."""
-    from niidmsl_cli.scene import learning, paper
-
     sensors = [view for sample in samples for view in _sensor_samples(sample, settings)]
     if len(sensors) > len(samples):
         settings = replace(settings, views="cameras")
@@ -63,8 +68,6 @@ def learn(
 
 def unlearnt(name: str, format: Format, settings: Settings) -> CameraModel:
     """The model of a camera that has shown nothing yet."""
-    from niidmsl_cli.scene.model.fitted import SceneLibrary
-
     factor, names = working_factor(format, settings), _sensor_names(name, format, settings)
     views = [
         SceneLibrary(view, one.width, one.height, one.channels, factor, [])
@@ -75,8 +78,6 @@ def unlearnt(name: str, format: Format, settings: Settings) -> CameraModel:
 
 def can_adapt(model: CameraModel) -> bool:
     """Whether it can learn new scenes and heed other cameras. The published method's cannot."""
-    from niidmsl_cli.scene.model.fitted import SceneLibrary
-
     return isinstance(sensor_models(model)[0], SceneLibrary)
 
 
@@ -88,10 +89,6 @@ def open_separator(
     sampled_until: float = -math.inf,
 ) -> Separator:
     """`sampled_until` is the time up to which the model was learnt from this very footage."""
-    from niidmsl_cli.scene.engine.separator import ViewSeparator
-    from niidmsl_cli.scene.model.fitted import SceneLibrary
-    from niidmsl_cli.scene.multiview.separators import CameraSeparator, ChannelSeparator
-    from niidmsl_cli.scene.paper import PaperCamera, PaperSeparator
 
     def view(model: CameraModel, format: Format, settings: Settings) -> ViewSeparator | Separator:
         if isinstance(model, PaperCamera):
@@ -108,12 +105,9 @@ def open_separator(
 
 
 def align(
-    cameras: Sequence[Separator], settings: Settings, trial: "AlignedSeparator | None" = None
-) -> "AlignedSeparator":
+    cameras: Sequence[Separator], settings: Settings, trial: AlignedSeparator | None = None
+) -> AlignedSeparator:
     """They begin by trusting each other as far as they came to in the `trial`."""
-    from niidmsl_cli.scene.multiview.consensus import Consensus
-    from niidmsl_cli.scene.multiview.separators import AlignedSeparator
-
     consensus = copy.deepcopy(trial.consensus) if trial else Consensus(settings)
     return AlignedSeparator(cast("list[CameraSeparator]", cameras), consensus)
 

@@ -39,7 +39,7 @@ LEAST_DEVIATIONS, NOISE_QUANTILE = 6.0, 0.75
 
 def learn(
     samples: Sequence[CameraSample], settings: Settings, progress: Progress
-) -> list["PaperCamera"]:
+) -> list[PaperCamera]:
     """Fit all the samples' frames, with each channel or each camera as a view."""
     rank, columns = settings.rank or 1, len(samples[0].present)
     if rank >= columns:
@@ -130,7 +130,7 @@ class PaperSeparator:
         self._probes = np.random.default_rng(0).permutation(size)[:PROJECTED_VALUES]
         self._probed_basis = np.asfortranarray(model.basis[:, self._probes].T)
 
-    def separate(self, frame: Frame) -> "_Separation":
+    def separate(self, frame: Frame) -> _Separation:
         values = _on_display_scale(frame.pixels(), self._format)
         coefficients = self._known.get(_key(frame.number, frame.pixels()))
         if coefficients is None:

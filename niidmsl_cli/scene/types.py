@@ -5,16 +5,14 @@ Shapes: (H, W) is a camera's frame size and (h, w) its working size, `factor` ti
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from niidmsl_cli.imaging.format import Format, Picture
 from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.imaging.pose import Pose
-
-if TYPE_CHECKING:  # the sample is read while the solver is still being imported
-    from niidmsl_cli.solver import Mixture
+lazy from niidmsl_cli.solver import Mixture
 
 
 @dataclass
@@ -32,9 +30,9 @@ class CameraSample:
     present: np.ndarray  # (n,) bool: False where this camera has no frame
     pictures: dict[int, Picture] = field(default_factory=dict)  # a few columns, if factor > 1
     roi: np.ndarray | None = None  # (H, W) uint8
-    empty: "CameraSample | None" = None  # footage of the empty scene
+    empty: CameraSample | None = None  # footage of the empty scene
     # If the channels are separate sensors, their samples hold the pixels and the pictures.
-    views: list["CameraSample"] = field(default_factory=list)
+    views: list[CameraSample] = field(default_factory=list)
 
 
 @dataclass
@@ -77,7 +75,7 @@ class Separation(Protocol):
         """Where the camera points, relative to when that scene first showed."""
 
     @property
-    def noise(self) -> dict[str, "Mixture"]:
+    def noise(self) -> dict[str, Mixture]:
         """The components that judged this frame, by view; see `CameraModel.noise`."""
 
     def place_weights(self) -> np.ndarray | None:
@@ -131,7 +129,7 @@ class CameraModel(Protocol):
         """The variational bound at each iteration."""
 
     @property
-    def noise(self) -> dict[str, "Mixture"]:
+    def noise(self) -> dict[str, Mixture]:
         """By view name (the camera's, or R, G and B), on the 0-255 display scale."""
 
     def stills(self, format: Format) -> list[np.ndarray]:

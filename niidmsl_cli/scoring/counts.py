@@ -21,7 +21,7 @@ class Counts:
     tn: int = 0
 
     @classmethod
-    def of(cls, mask: np.ndarray, foreground: np.ndarray, scored: np.ndarray) -> "Counts":
+    def of(cls, mask: np.ndarray, foreground: np.ndarray, scored: np.ndarray) -> Counts:
         """Compare a mask (on where non-zero) with truth whose foreground lies within `scored`."""
         found = mask != 0
         tp = int(np.count_nonzero(found & foreground))
@@ -29,7 +29,7 @@ class Counts:
         fn = int(np.count_nonzero(foreground)) - tp
         return cls(tp, fp, fn, int(np.count_nonzero(scored)) - tp - fp - fn)
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         return Counts(
             self.tp + other.tp, self.fp + other.fp, self.fn + other.fn, self.tn + other.tn
         )

@@ -102,5 +102,5 @@ def _job_of(masks: Path) -> _Job | None:
         camera = {camera["name"]: camera for camera in report["cameras"]}[folder.name]
         settings = (report["settings"][key] for key in ("step", "first_frame", "scale"))
         return _Job(camera["first_frame"], camera["last_frame"], *settings)
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return None

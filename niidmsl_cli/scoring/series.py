@@ -116,7 +116,7 @@ class MaskVideo(MaskSeries):
         self._frames.close()
         self._source.close()
 
-    def _frames_from(self, number: int) -> Generator[Frame, None, None]:
+    def _frames_from(self, number: int) -> Generator[Frame]:
         return self._source.read(np.flatnonzero(self._source.numbers >= number))
 
 

@@ -59,7 +59,7 @@ class Truth:
     def __contains__(self, number: int) -> bool:
         return number in self._annotated
 
-    def __enter__(self) -> "Truth":
+    def __enter__(self) -> Truth:
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -28,7 +28,7 @@ class Histogram(NamedTuple):
         centres = np.broadcast_to(self.centres, self.sums.shape).copy()
         return np.divide(self.sums, self.counts, out=centres, where=self.counts > 0)
 
-    def pooled(self, views: slice = slice(None)) -> "Histogram":
+    def pooled(self, views: slice = slice(None)) -> Histogram:
         """These views taken as one."""
         counts, sums = (part[views].sum(0, keepdims=True) for part in (self.counts, self.sums))
         return Histogram(counts, sums, self.centres)

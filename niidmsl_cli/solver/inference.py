@@ -126,7 +126,7 @@ def _infer(subspace: Subspace, plan: _Plan, eased: bool) -> Fit:
         bounds.append(bound + noise.bound(residuals))
         pruned = plan.prune and subspace.prune()
         # The noise lags the factors by a sweep, so the bound can pause for one iteration.
-        converged = len(bounds) > 2 and float(np.ptp(bounds[-3:])) < 2 * plan.tolerance * entries
+        converged = len(bounds) > 2 and bool(np.ptp(bounds[-3:]) < 2 * plan.tolerance * entries)
         if converged or len(bounds) == plan.iterations:
             converged &= not (noise.simplify(residuals) or pruned)
         plan.progress(len(bounds), plan.iterations)

@@ -39,7 +39,7 @@ def connect(address: str) -> Iterator[Any]:
 
 def run_on_cluster(
     tasks: Sequence[Task], client: Any, stall_timeout: float
-) -> Generator[tuple[Task, Outcome], None, None]:
+) -> Generator[tuple[Task, Outcome]]:
     """Yield each task with its outcome as it ends. Dask reruns the jobs of a lost worker."""
     from distributed import KilledWorker, as_completed
 

@@ -28,7 +28,7 @@ _SECONDS_TO_STOP = 3
 
 def run_locally(
     tasks: Sequence[Task], jobs: int, stall_timeout: float
-) -> Generator[tuple[Task, Outcome], None, None]:
+) -> Generator[tuple[Task, Outcome]]:
     """Yield each task with its outcome as it ends. Closing the generator stops the workers."""
     waiting = deque(tasks)
     workers: list[_Worker] = []
@@ -81,7 +81,7 @@ class _Worker:
         self._timer.reset()
         try:
             return self.connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.process.join()
         self.is_usable = False
         code = self.process.exitcode or 0

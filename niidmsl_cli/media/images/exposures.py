@@ -9,6 +9,8 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+lazy from PIL import Image
+lazy from PIL.ExifTags import IFD, Base
 
 from niidmsl_cli.media.time.clock import Anchor, Clock, seconds_between
 from niidmsl_cli.media.time.dates import EARLIEST_YEAR, read_name
@@ -78,9 +80,6 @@ def exposure_clock(
 
 
 def _exif_clock(path: Path) -> datetime | None:
-    from PIL import Image
-    from PIL.ExifTags import IFD, Base
-
     # Damage raises many kinds; whoever reads the pixels reports it.
     with suppress(Exception), warnings.catch_warnings(action="ignore"), Image.open(path) as image:
         tags = image.getexif().get_ifd(IFD.Exif)

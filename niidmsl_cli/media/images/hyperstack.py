@@ -3,16 +3,14 @@
 import json
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+lazy from tifffile import TiffFile, TiffPage
 
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.media.images.ome import OmeImage, find_image
-
-if TYPE_CHECKING:  # folders of other images do without it
-    from tifffile import TiffFile, TiffPage
 
 Plane = int | str | None  # of a stack with depth: from 1, or "max"
 
@@ -47,7 +45,7 @@ class Description:
 UNSTATED = Description()
 
 
-def describe(file: "TiffFile") -> Description:
+def describe(file: TiffFile) -> Description:
     first = file.pages.first
     if first.is_ome and (image := find_image(file)):
         return _ome(first, image)
@@ -80,14 +78,14 @@ def chosen_planes(label: str, depth: int, plane: Plane) -> list[int]:
     return [plane - 1]
 
 
-def _has_grey_samples(page: "TiffPage") -> bool:
+def _has_grey_samples(page: TiffPage) -> bool:
     is_grey = page.photometric == _MINISBLACK
     # Three samples are RGB that was not declared, and an extra one may be declared as alpha.
     is_picture = page.samplesperpixel in (1, 3) or any(page.extrasamples)
     return is_grey and not is_picture
 
 
-def _imagej(first: "TiffPage", stated: dict[str, Any]) -> Description:
+def _imagej(first: TiffPage, stated: dict[str, Any]) -> Description:
     keys = {"T": "frames", "Z": "slices", "C": "channels"}
     axes = [(axis, stated[key]) for axis, key in keys.items() if key in stated]
     across, down = (first.tags.valueof(f"{axis}Resolution", (0, 1)) for axis in "XY")
@@ -103,7 +101,7 @@ def _imagej(first: "TiffPage", stated: dict[str, Any]) -> Description:
     )
 
 
-def _ome(first: "TiffPage", image: OmeImage) -> Description:
+def _ome(first: TiffPage, image: OmeImage) -> Description:
     pixels, stated = image.pixels, image.pixels.attrib
     interval = _measure(stated.get("TimeIncrement"), stated.get("TimeIncrementUnit", "s"), _SECONDS)
     across, down = (
@@ -137,7 +135,7 @@ def _measure(value: Any, unit: Any, units: dict[str, float]) -> float | None:
     name = str(unit).lower().replace("\\u00b5", "µ").replace("\N{GREEK SMALL LETTER MU}", "µ")
     try:
         measure = float(value) * units.get(name, units.get(name.removesuffix("s"), 0))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return measure if 0 < measure < math.inf else None
 

@@ -3,15 +3,14 @@
 import math
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
+lazy import tifffile
+lazy from tifffile import TiffFile
 
 from niidmsl_cli.errors import InputError
-
-if TYPE_CHECKING:
-    from tifffile import TiffFile
 
 OWN_FILE = ""
 # Bounds the memory that a false count can take.
@@ -29,7 +28,7 @@ class OmeImage:
     Every file of a set describes all of the set's images.
     """
 
-    def __init__(self, file: "TiffFile", identifier: str | None, root: ElementTree.Element) -> None:
+    def __init__(self, file: TiffFile, identifier: str | None, root: ElementTree.Element) -> None:
         self._file, self._identifier, self._name = file, identifier, file.filename.casefold()
         images = root.findall("{*}Image/{*}Pixels")
         own = [pixels for pixels in images if OWN_FILE in self._files_of(pixels)]
@@ -70,10 +69,8 @@ class OmeImage:
         return OWN_FILE if name.casefold() == self._name else name
 
 
-def find_image(file: "TiffFile") -> OmeImage | None:
+def find_image(file: TiffFile) -> OmeImage | None:
     """None if the description cannot be read, or is in a companion file that is missing."""
-    import tifffile
-
     with suppress(ElementTree.ParseError, OSError):
         root = ElementTree.fromstring(file.pages.first.description)
         identifier = root.get("UUID")

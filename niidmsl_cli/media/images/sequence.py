@@ -10,6 +10,7 @@ from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
+lazy import tifffile
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.imaging.channels import (
@@ -79,7 +80,7 @@ class ImageSequence(Source):
             names = stated.names if len(stated.names) == sensors else [None] * sensors
             self._set_channels(channel_names(names), self._probes(LEVEL_PROBES))
 
-    def _rasters(self, indices: np.ndarray) -> Generator[tuple[int, Raster], None, None]:
+    def _rasters(self, indices: np.ndarray) -> Generator[tuple[int, Raster]]:
         for index in indices.tolist():
             try:
                 images = self._images(index)
@@ -210,8 +211,6 @@ class ArraySource(ImageSequence):
 
 def _description(path: Path) -> Description:
     if path.suffix.lower() in TIFF_SUFFIXES:
-        import tifffile
-
         # Damage raises many kinds; whoever reads the pixels reports it.
         with suppress(Exception), tifffile.TiffFile(path, is_ome=False) as file:
             return describe(file)

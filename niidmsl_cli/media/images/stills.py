@@ -11,6 +11,7 @@ import numpy as np
 from niidmsl_cli.errors import InputError, OutputError
 from niidmsl_cli.imaging.frame import as_samples
 from niidmsl_cli.media.limits import check_stored_size
+lazy from niidmsl_cli.media.images.tiff import read_still
 
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -24,8 +25,6 @@ def read_image(path: Path) -> np.ndarray:
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
     if data.startswith(TIFF_SIGNATURES):
-        from niidmsl_cli.media.images.tiff import read_still
-
         return as_samples(read_still(data, str(path)))
     try:
         check_stored_size(str(path), *_claimed_size(data))
@@ -33,7 +32,7 @@ def read_image(path: Path) -> np.ndarray:
         # libpng would print its own complaint about a file that is cut short.
         is_cut = data.startswith(PNG_SIGNATURE) and data.rfind(b"IEND") < 0
         image = None if is_cut else cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    except (cv2.error, struct.error):
+    except cv2.error, struct.error:
         image = None
     if image is None:
         raise InputError(f"{path}: is damaged or not an image")

@@ -3,6 +3,8 @@
 import ssl
 from dataclasses import dataclass, field
 
+lazy import certifi
+
 from niidmsl_cli.options.address import STANDARD_INPUT, public_address
 
 SCHEMES = ("http", "https", "rtsp", "rtsps", "rtmp", "rtmps", "rtp", "tcp", "udp")
@@ -34,6 +36,4 @@ class Connection:
     @property
     def authorities(self) -> str:
         """The file of trusted certificates, which PyAV's wheels cannot find on every system."""
-        import certifi
-
         return ssl.get_default_verify_paths().cafile or certifi.where()

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from fractions import Fraction
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -28,10 +28,8 @@ from niidmsl_cli.media.video.decoding import (
 from niidmsl_cli.media.video.packets import fraction, stream_of
 from niidmsl_cli.media.video.scan import stored_packets
 from niidmsl_cli.media.video.timeline import for_decoder
-
-if TYPE_CHECKING:
-    from niidmsl_cli.media.live.spool import Spool
-    from niidmsl_cli.media.live.web import WebClient
+lazy from niidmsl_cli.media.live.spool import Spool
+lazy from niidmsl_cli.media.live.web import WebClient
 
 # Not `file`: a playlist from the network must not name local files.
 NETWORK_PROTOCOLS = ",".join((*SCHEMES, "tls", "httpproxy"))
@@ -60,9 +58,9 @@ class Receiver(threading.Thread):
     is_timed: bool
     is_playlist: bool
     tag: Stated | None
-    _pace: "Pace"
+    _pace: Pace
 
-    def __init__(self, connection: Connection, fps: float | None, spool: "Spool | None") -> None:
+    def __init__(self, connection: Connection, fps: float | None, spool: Spool | None) -> None:
         super().__init__(daemon=True)
         self._connection, self._fps, self._spool = connection, fps, spool
         self._changed = threading.Condition()
@@ -149,8 +147,6 @@ class Receiver(threading.Thread):
             options["protocol_whitelist"] = "fd"
             options["format_whitelist"] = ",".join(SELF_CONTAINED_FORMATS)
         elif connection.scheme.startswith("http"):
-            from niidmsl_cli.media.live.web import WebClient
-
             self._web = WebClient(connection, with_sound=self._spool is not None)
             self._resources.callback(self._web.close)
             source = self._resources.enter_context(self._web.open_first())

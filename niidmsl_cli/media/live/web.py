@@ -39,7 +39,7 @@ class WebClient:
         self._session.headers["Accept-Encoding"] = "identity"
         self._login: tuple[str, str] | None = None
 
-    def open_first(self) -> "Body | Playlist":
+    def open_first(self) -> Body | Playlist:
         with self.failures_noted():
             url = urlsplit(self._connection.address)
             host = url.netloc.rpartition("@")[2]
@@ -48,7 +48,7 @@ class WebClient:
             return self._open(url._replace(netloc=host).geturl(), 0)
         return Body(self, "")
 
-    def open_listed(self, url: str, flags: int, options: dict[str, str]) -> "Body | Playlist":
+    def open_listed(self, url: str, flags: int, options: dict[str, str]) -> Body | Playlist:
         if url.startswith("crypto") and not self.failure:
             self.failure, self.is_refused = "encrypted playlists cannot be read", True
         return self._open(url, int(options.get("offset", 0)))
@@ -83,16 +83,16 @@ class WebClient:
             yield
         except requests.exceptions.SSLError:
             self.failure = UNTRUSTED if self._connection.tls_verify else "TLS failed"
-        except (requests.Timeout, urllib3.exceptions.TimeoutError):
+        except requests.Timeout, urllib3.exceptions.TimeoutError:
             self.failure = self._connection.silence
         except requests.ConnectionError:
             self.failure = "the server cannot be reached"
         except ValueError:
             self.failure = "not a valid HTTP address"
-        except (OSError, urllib3.exceptions.HTTPError):
+        except OSError, urllib3.exceptions.HTTPError:
             self.failure = CUT_SHORT
 
-    def _open(self, url: str, start: int) -> "Body | Playlist":
+    def _open(self, url: str, start: int) -> Body | Playlist:
         body = Body(self, url, start)
         if body.format != "hls" and not urlsplit(body.name).path.endswith((".m3u8", ".m3u")):
             return body

@@ -186,7 +186,7 @@ class Recording(Source):
             if not self._is_one_file:
                 placed.file.notes.setdefault("container", "has damaged frames")
 
-    def _rasters(self, indices: np.ndarray) -> Generator[tuple[int, Raster], None, None]:
+    def _rasters(self, indices: np.ndarray) -> Generator[tuple[int, Raster]]:
         for placed, wanted, base, _ in self.excerpts(indices):
             file, note_damage = placed.file, partial(self._note_file_damage, placed, base)
             colours = self._first_read.converter if self._first_read else None

@@ -148,7 +148,7 @@ class FrameConverter:
     format: Format
 
     def __init__(
-        self, stream: av.VideoStream, first: av.VideoFrame, colours: "FrameConverter | None" = None
+        self, stream: av.VideoStream, first: av.VideoFrame, colours: FrameConverter | None = None
     ) -> None:
         self.stored_size = first.width, first.height
         self._transposed, self._flip = _orientation(first)

@@ -111,7 +111,7 @@ class VideoFile:
 
     def rasters(
         self, indices: np.ndarray, note_damage: NoteDamage, colours: FrameConverter | None
-    ) -> Generator[tuple[int, Raster], None, None]:
+    ) -> Generator[tuple[int, Raster]]:
         """Decode these frames, in the colours of another file's converter if one is given."""
         done = 0
         skipping = self._may_skip and len(indices) < self.timeline.frames

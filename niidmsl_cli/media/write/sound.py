@@ -133,7 +133,7 @@ def _kind_of_sound(excerpt: Excerpt) -> tuple[str, int, int, bytes | None] | Non
     return None
 
 
-def _timed_packets(excerpts: Sequence[Excerpt]) -> Generator[Timed, None, None]:
+def _timed_packets(excerpts: Sequence[Excerpt]) -> Generator[Timed]:
     if not excerpts:
         return
     # A file may hold a moment of sound that goes with its neighbour's frames.

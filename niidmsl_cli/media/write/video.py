@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+lazy import av
+lazy from av.video.frame import PictureType
 
 from niidmsl_cli.errors import OutputError
 from niidmsl_cli.imaging.format import BT709, UNSPECIFIED, Format, Picture
@@ -73,8 +75,6 @@ class VideoWriter(TimedWriter):
     def __init__(
         self, path: Path, format: Format, *, live: bool = False, quantiser: int = QUANTISER
     ) -> None:
-        import av
-
         super().__init__(format, TIME_BASE)
         self._path = path
         self._has_failed = False
@@ -102,8 +102,6 @@ class VideoWriter(TimedWriter):
 
     def write(self, picture: Picture, time: float) -> None:
         """The same object as last time is taken to show the same, and is not encoded again."""
-        import av
-
         if self._has_failed:  # FFmpeg crashes when asked to go on after a failed write.
             raise OutputError(f"cannot write {self._path} after an earlier failure")
         stamp, is_key = self._stamp(time), self._since_keyframe % KEYFRAME_INTERVAL == 0
@@ -122,9 +120,6 @@ class VideoWriter(TimedWriter):
             self.container.close()
 
     def _encoded(self, picture: Picture, stamp: int, is_key: bool) -> bytes:
-        import av
-        from av.video.frame import PictureType
-
         planes = (pad_to_multiple(picture.y, 2), picture.u, picture.v)
         frame = av.VideoFrame.from_dlpack(
             tuple(np.require(plane, requirements="W") for plane in planes), "yuv420p"
@@ -137,8 +132,6 @@ class VideoWriter(TimedWriter):
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Guards every write to `container`, also of tracks that the caller has added."""
-        import av
-
         try:
             yield
         except av.FFmpegError as error:

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+lazy import jinja2
+
 from niidmsl_cli.outputs.text import clock, create, figure, significant
 
 
 def write_page(path: Path, template: str, package: str = __package__, **values: Any) -> None:
     """Render one of a package's templates, which may extend this package's `base.html`."""
-    import jinja2
-
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, __package__)]),
         autoescape=True,

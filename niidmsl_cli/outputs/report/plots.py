@@ -1,7 +1,6 @@
 """The charts on the page."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,9 +9,7 @@ from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.outputs.report.charts import Axis, Chart, linear_axis, time_axis
 from niidmsl_cli.outputs.report.highlights import RESIDUAL_LEVELS, Highlights
 from niidmsl_cli.scoring import Counts, Scorer
-
-if TYPE_CHECKING:  # importing the solver is slow
-    from niidmsl_cli.solver import Mixture
+lazy from niidmsl_cli.solver import Mixture
 
 MOST_CURVE_POINTS = 400
 AXIS_STRETCH = 1.05
@@ -51,7 +48,7 @@ def timeline(highlights: Highlights, events: Sequence[Event]) -> Chart:
     return chart
 
 
-def histogram(counts: np.ndarray, mixture: "Mixture") -> Chart:
+def histogram(counts: np.ndarray, mixture: Mixture) -> Chart:
     """The residual's density under the fitted one (the paper's Fig. 7), on the display scale."""
     chart = Chart("Residual histogram with the fitted mixture", RESIDUAL_AXIS, DENSITY_AXIS)
     # Bins hold whole levels and widen with the axis.

@@ -22,7 +22,7 @@ class Review:
     def __init__(self, cameras: Sequence[CameraReport]) -> None:
         earliest = min([0.0, *(camera.offset for camera in cameras)])
         shifts = [camera.offset - earliest for camera in cameras]
-        self.cameras = list(map(_describe_camera, cameras, shifts))
+        self.cameras = list(map(_describe_camera, cameras, shifts, strict=True))
         self.clock = _shared_clock(cameras, shifts)
         span = (
             min((camera["start"] for camera in self.cameras), default=0),

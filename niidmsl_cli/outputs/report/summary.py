@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from niidmsl_cli.events.types import Event
 from niidmsl_cli.imaging.format import Format
@@ -17,9 +17,7 @@ from niidmsl_cli.outputs.text import plain, write_csv, write_json
 from niidmsl_cli.scene.multiview.channels import sensor_models
 from niidmsl_cli.scene.types import Model, Stretch
 from niidmsl_cli.scoring import Scorer
-
-if TYPE_CHECKING:  # importing the solver is slow
-    from niidmsl_cli.solver import Mixture
+lazy from niidmsl_cli.solver import Mixture
 
 FORMAT_VERSION = 1
 
@@ -29,10 +27,10 @@ class ModelReport:
     rank: int
     iterations: int
     bounds: Sequence[float]
-    noise: Mapping[str, "Mixture"]  # by view, in the input's units
+    noise: Mapping[str, Mixture]  # by view, in the input's units
 
     @classmethod
-    def of_model(cls, model: Model, formats: Sequence[Format]) -> "ModelReport":
+    def of_model(cls, model: Model, formats: Sequence[Format]) -> ModelReport:
         """Of each camera's commonest scene."""
         noise = {
             view: input_units(mixture, its_format)
@@ -56,7 +54,7 @@ class ModelReport:
         }
 
 
-def _components(mixture: "Mixture") -> list[dict[str, Any]]:
+def _components(mixture: Mixture) -> list[dict[str, Any]]:
     rows = zip(count(1), mixture.weights, mixture.variances, mixture.shared, strict=False)
     return [dict(zip(("number", "weight", "variance", "shared"), row, strict=True)) for row in rows]
 

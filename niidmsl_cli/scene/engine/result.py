@@ -63,7 +63,7 @@ class FrameResult:
 
     def with_masks(
         self, runs: np.ndarray, coarse: np.ndarray, probability: np.ndarray, setup: ViewSetup
-    ) -> "FrameResult":
+    ) -> FrameResult:
         """With what several views have decided, in the frame's coordinates."""
         probability = self._pose.to_scene(probability)
         return replace(self, _masks=ready(Masks(runs, coarse, probability, setup)))

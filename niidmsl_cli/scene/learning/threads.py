@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 # More would mostly wait for the interpreter, and each holds a workspace for the network.
 MOST_THREADS = 4
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def mapped(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+def mapped[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> list[Result]:
     if (threads := min(threads, len(items), MOST_THREADS)) <= 1:
         return list(map(function, items))
     with ThreadPoolExecutor(threads) as pool:

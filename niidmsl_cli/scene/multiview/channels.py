@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -13,9 +12,7 @@ from niidmsl_cli.imaging.format import Format, Picture
 from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.imaging.pose import Pose
 from niidmsl_cli.scene.types import CameraModel, Separation
-
-if TYPE_CHECKING:  # importing the solver is slow
-    from niidmsl_cli.solver import Mixture
+lazy from niidmsl_cli.solver import Mixture
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +48,7 @@ class ChannelModels:
         return self.views[0].bounds
 
     @property
-    def noise(self) -> dict[str, "Mixture"]:
+    def noise(self) -> dict[str, Mixture]:
         return {name: one for view in self.views for name, one in view.noise.items()}
 
     def stills(self, format: Format) -> list[np.ndarray]:
@@ -87,7 +84,7 @@ class Composite:
         return self.views[0].aim
 
     @property
-    def noise(self) -> dict[str, "Mixture"]:
+    def noise(self) -> dict[str, Mixture]:
         return {name: one for view in self.views for name, one in view.noise.items()}
 
     def place_weights(self) -> None:
