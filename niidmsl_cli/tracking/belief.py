@@ -75,7 +75,8 @@ class _Leg:
         return (
             self._steady >= STEADY_SHARE * round((seen.track.seen_at - self.since) / tick)
             and advance + factor >= STRAIGHTNESS * self._path
-            and math.dist(step, last_step or step) <= math.sqrt(seen.area) + factor
+            and math.dist(step, last_step or step)
+            <= max(math.sqrt(seen.area), math.hypot(*step)) + factor
         )
 
 

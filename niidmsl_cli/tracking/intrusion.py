@@ -40,12 +40,23 @@ def find_intruder(before: View, after: View) -> tuple[Box, int] | None:
     could_show = (np.maximum(old_energy, new_energy) > 4 * noise) & (np.maximum(old, new) < CLIPPED)
     replaced = ((correlation < OTHER) & could_show).view(np.uint8)
     solid = dilated(eroded(replaced, WINDOW // 2), WINDOW // 2)
-    regions = cv2.connectedComponentsWithStats(solid)[2][1:]
+    *_, statistics, centres = cv2.connectedComponentsWithStats(solid)
+    regions = statistics[1:]
     if not len(regions) or regions[:, cv2.CC_STAT_AREA].max() < LEAST_OBJECT * solid.size:
         return None
-    *sides, area = regions[regions[:, cv2.CC_STAT_AREA].argmax()].tolist()
+    largest = regions[:, cv2.CC_STAT_AREA].argmax()
+    *sides, area = regions[largest].tolist()
+    if _has_shifted(old_detail, new_detail, *centres[1 + largest].round().astype(int)):
+        return None
     scale = step * before.factor
     return Box(*(scale * side for side in sides)), scale**2 * area
+
+
+def _has_shifted(old: np.ndarray, new: np.ndarray, x: int, y: int) -> bool:
+    """Whether the texture at a point is still close by, as it is when the camera zooms."""
+    patch = cv2.getRectSubPix(old, (2 * WINDOW, 2 * WINDOW), (float(x), float(y)))
+    around = cv2.getRectSubPix(new, (4 * WINDOW, 4 * WINDOW), (float(x), float(y)))
+    return bool(cv2.matchTemplate(around, patch, cv2.TM_CCOEFF_NORMED).max() > SAME)
 
 
 def _grey(pixels: np.ndarray, step: int) -> np.ndarray:
