@@ -237,7 +237,7 @@ def test_a_live_run_writes_as_it_goes_and_can_be_ended(model, later, stream, vid
         assert len(decode(out / "stdin/background.mp4", "gray")) == count
         assert read_csv(out / "events.csv")[0]["start_frame"] == "30"
     succeed(out, "apply", model, video, "--overwrite", "--write", "none")
-    assert [path.name for path in out.rglob("[!.]*.*")] == ["report.json"]
+    assert {path.name for path in out.rglob("[!.]*.*")} == {"report.json", "index.sqlite"}
 
 
 def test_a_url_is_read_and_its_password_appears_nowhere(model, later, stream, tmp_path):

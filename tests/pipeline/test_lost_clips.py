@@ -3,7 +3,7 @@
 import av
 import pytest
 
-from niidmsl_cli.media.write import clips
+from niidmsl_cli.outputs import clips
 from tests.conftest import file_size_limit
 from tests.media.clips import write_h264
 from tests.media.servers import Reply, web_camera

@@ -43,7 +43,8 @@ def test_a_stage_without_an_order_works_side_by_side_and_still_hands_on_in_order
     together, received = threading.Barrier(3, timeout=30), []
 
     def slow(batch):
-        together.wait()  # passes only if three batches are under way at once
+        if batch[0] < 3:
+            together.wait()  # passes only if three batches are under way at once
         time.sleep(0.002 * (2 - batch[0] % 3))
         return batch
 

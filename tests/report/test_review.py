@@ -110,9 +110,10 @@ def test_the_map_shows_activity_and_the_paths_of_the_chosen_time(tmp_path, open_
     frames = [
         separation(n, *[(n % 80, 5 + 30 * (n // 80), 8, 8)] * (n % 80 < 40)) for n in range(160)
     ]
-    page = open_page(write(tmp_path, camera(frames)))
+    page = open_page(write(tmp_path, camera(frames, min_duration=0)))
     heat = pixels(page.locator(".heat")).max(axis=2) > 20
-    assert np.array_equal(heat, np.any([item.mask for item in frames], axis=0))
+    # What the first frame shows has not been seen to move yet.
+    assert np.array_equal(heat, np.any([item.mask for item in frames[1:]], axis=0))
     paths = page.locator(".paths g:not([hidden]) polyline")
     assert paths.count() == 2
     page.locator("[name=from]").fill("3")
