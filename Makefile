@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 TRAINING := .venv/.training
 
-.PHONY: setup demo test lint samples picture cli-docs wheel-check setup-training train folds accuracy ablation troubles views paper bench-solver bench bench-recording bench-live
+.PHONY: setup demo test lint samples picture cli-docs wheel-check setup-training labels train folds accuracy ablation troubles views paper bench-solver bench bench-recording bench-live
 
 setup: $(READY)
 
@@ -44,15 +44,17 @@ $(TRAINING): $(READY)
 
 setup-training: $(TRAINING)
 
-train: $(TRAINING)
+# Frames that have been labelled before are kept.
+labels: $(TRAINING)
+	$(BIN)/pip install --quiet --editable ".[label]"
+	$(BIN)/python -m training.labelling
+
+train: $(TRAINING) labels
 	$(BIN)/python -m training $(ARGS)
 
-# The weights that `accuracy` and `ablation` score with. Add -j2 to train two at once.
-folds: build/folds/0.npz build/folds/1.npz build/folds/2.npz
-
-build/folds/%.npz: $(wildcard training/*.py) | $(TRAINING)
-	mkdir -p $(@D)
-	$(BIN)/python -m training --hold-out $* --out $@
+# The weights that `accuracy` and `ablation` score with.
+folds: $(TRAINING) labels
+	$(BIN)/python -m training --folds 0 1 2 $(ARGS)
 
 # For example: make accuracy ARGS="--rank 3 --copies flipped". ARGS=--help lists the options.
 accuracy: $(READY)

@@ -1,10 +1,8 @@
-"""What each stage of the default method is worth: the mean F with that stage switched off."""
+"""What each stage of the default method is worth: the scores with that stage switched off."""
 
 import argparse
 import contextlib
-import io
-import json
-import sys
+import logging
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -17,26 +15,18 @@ import cv2
 import numpy as np
 
 from benchmarks.accuracy import ROOT, find_sequences
+from benchmarks.accuracy_objects import measure
 from benchmarks.accuracy_tables import markdown
-from niidmsl_cli.cli.main import run
+from niidmsl_cli import subtract_background
 from niidmsl_cli.masks import noise
-from niidmsl_cli.masks.evidence import Evidence
-from niidmsl_cli.masks.network.features import FEATURES, TILE, UNIT, write_features
-from niidmsl_cli.media.listing import VIDEO_SUFFIXES, list_files
-from training.folds import DATA, held_out_weights
+from niidmsl_cli.options.settings import Settings
+from training.odds import write_odds_weights
+from training.scenes import DATA, held_out_weights
 
 SCENE, MASKS = "niidmsl_cli.scene", "niidmsl_cli.masks"
 EVERYTHING = "Nothing"
+WINDY, BUSY = "real/windy_tree.mp4", ("real/motorway.mp4", "real/suburb.mp4", "real/football.mp4")
 _weigh_places = noise.PlaceNoise.__init__
-
-
-def blurred_odds(_: Any, views: list[Evidence], tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mixture's own odds of an object, averaged over the channels and 5x5 pixels."""
-    height, width = (-(-side // TILE) * TILE for side in views[0].residual.shape)
-    features = np.full((height, FEATURES, width), -UNIT, np.int16)
-    write_features(views[0], tiles, features, np.zeros((height, width), np.int16))
-    log_odds = 20 * (cv2.blur(np.maximum(features[:, 1], -UNIT // 2), (5, 5)) - 0.15 * UNIT)
-    return log_odds.astype(np.int16), np.zeros((height, width), np.int16)
 
 
 def weigh_whole_frame(self: Any, views: Any, counts: np.ndarray, *rest: Any) -> None:
@@ -48,50 +38,55 @@ def returning(value: Any) -> Callable[..., Any]:
     return lambda *arguments: value
 
 
-NO_NETWORK = {f"{MASKS}.network.unet.Network.evaluate": blurred_odds}
-FRAME_WIDE = {f"{MASKS}.noise.PlaceNoise.__init__": weigh_whole_frame}
-GAUSSIAN = ["--noise", "gaussian"]
-# What to patch, and which options to give, to switch each stage off.
-STAGES: dict[str, tuple[dict[str, Any], list[str]]] = {
-    EVERYTHING: ({}, []),
-    "The network": (NO_NETWORK, []),
+NO_NETWORK, GAUSSIAN = {"weights": "odds"}, {"noise": "gaussian"}
+# What to patch, and which settings to give, to switch each stage off.
+STAGES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+    EVERYTHING: ({}, {}),
+    "The network": ({}, NO_NETWORK),
     "The mixture (`--noise gaussian`)": ({}, GAUSSIAN),
-    "Weights for each place": (FRAME_WIDE, []),
-    "The network and the mixture": (NO_NETWORK, GAUSSIAN),
-    "Rank above 1": ({}, ["--rank", "1"]),
+    "Weights for each place": ({f"{MASKS}.noise.PlaceNoise.__init__": weigh_whole_frame}, {}),
+    "The network and the mixture": ({}, NO_NETWORK | GAUSSIAN),
+    "Rank above 1": ({}, {"rank": 1}),
     "Ghost repair in the reference image": (
         {f"{SCENE}.learning.reference._replace_ghosts": returning(None)},
-        [],
+        {},
     ),
+    "Leaving outliers out where it is crowded": ({f"{SCENE}.learning.estimation.CROWDED": 1}, {}),
+    "Adding the mixture's odds": ({f"{MASKS}.decision.MIXTURE_WEIGHT": 0.0}, {}),
+    "A least evidence for each blob": ({f"{MASKS}.decision.BLOB_EVIDENCE": 0.0}, {}),
+    "Dropping blobs with the ground's texture": ({f"{MASKS}.decision.SHADOW_CORRELATION": 1}, {}),
+    "Small objects at full size": (
+        {f"{SCENE}.engine.segmentation.add_small_objects": lambda mask, *rest: mask},
+        {},
+    ),
+    "Outlines at full size": ({f"{MASKS}.outline.TRUST": 0}, {}),
 }
 
 
-def f_measure(footage: Path, truth: Path, flags: list[str]) -> float | None:
-    printed = io.StringIO()
-    with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(printed):
-        words = ["rgb", footage, "--truth", truth, "-o", out, "--write", "none", "--json", "-q"]
-        with contextlib.redirect_stderr(io.StringIO()):
-            if run([*map(str, words), "--threads", "1", *flags]):
-                sys.exit(f"{footage} failed")
-    scores = json.loads(printed.getvalue())["cameras"][0]["scores"]
-    return None if scores["recall"] is None else scores["f_measure"] or 0.0
-
-
-def score(stage: str, sequences: list[Path], folds: Path) -> dict[str, float]:
-    """F by sequence."""
+def score(stage: str, data: Path, folds: Path) -> tuple[dict[str, float], float, float]:
+    """F by sequence, F in the wind, and the mean recall of boxes."""
     cv2.setNumThreads(1)
-    (changes, flags), scores = STAGES[stage], {}
-    for path in sequences:
-        weights = ["--weights", str(held_out_weights(path, folds) or "auto")]
-        videos = [path / name for name in list_files(path, VIDEO_SUFFIXES)]
-        with contextlib.ExitStack() as patches:
-            for target, value in changes.items():
-                patches.enter_context(mock.patch(target, value))
-            if (
-                found := f_measure(videos[0] if videos else path, path, flags + weights)
-            ) is not None:
-                scores[path.name] = found
-    return scores
+    logging.disable(logging.WARNING)
+    changes, given = STAGES[stage]
+    with contextlib.ExitStack() as patches:
+        odds = Path(patches.enter_context(tempfile.TemporaryDirectory()), "odds.npz")
+        write_odds_weights(odds)
+        for target, value in changes.items():
+            patches.enter_context(mock.patch(target, value))
+
+        def settings(path: Path) -> dict[str, Any]:
+            weights = odds if "weights" in given else held_out_weights(path, folds)
+            return given | {"weights": weights, "threads": 1}
+
+        scores = {}
+        for path in find_sequences(data, None):
+            result = subtract_background(path, truth=path, keep_masks=False, **settings(path))
+            if (found := result.cameras[0].scores)["recall"] is not None:
+                scores[path.name] = found["f_measure"] or 0.0
+        windy, *busy = (
+            measure(data / one, Settings(**settings(data / one))) for one in (WINDY, *BUSY)
+        )
+    return scores, windy.f_measure, np.mean([one.box_recall for one in busy])
 
 
 def main() -> None:
@@ -99,15 +94,16 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--folds", type=Path, default=ROOT / "build/folds")
     options = parser.parse_args()
-    scoring = partial(score, sequences=find_sequences(options.data, None), folds=options.folds)
+    scoring = partial(score, data=options.data, folds=options.folds)
     with ProcessPoolExecutor() as pool:
         results = dict(zip(STAGES, pool.map(scoring, STAGES), strict=True))
-    whole = results[EVERYTHING]
-    rows = [["Switched off", "Mean F", "Largest loss"]]
-    for stage, scores in results.items():
+    whole = results[EVERYTHING][0]
+    rows = [["Switched off", "Mean F", "Largest loss", "F on `windy_tree`", "Box recall"]]
+    for stage, (scores, windy, boxes) in results.items():
         worst = min(scores, key=lambda name: scores[name] - whole[name])
         loss = "" if stage == EVERYTHING else f"{worst} {scores[worst] - whole[worst]:+.2f}"
-        rows.append([stage, f"{np.mean(list(scores.values())):.3f}", loss])
+        mean = np.mean(list(scores.values()))
+        rows.append([stage, f"{mean:.3f}", loss, f"{windy:.2f}", f"{boxes:.2f}"])
     print(markdown(rows))
 
 

@@ -21,7 +21,7 @@ from benchmarks.accuracy_objects import measure, object_table, ordinary_clips, w
 from benchmarks.accuracy_sheet import write_sheets
 from benchmarks.accuracy_tables import camera_table, f_measures, sequence_table
 from niidmsl_cli.options.settings import Settings
-from training.folds import DATA, held_out_weights
+from training.scenes import DATA, held_out_weights
 
 ROOT = Path(__file__).resolve().parents[1]
 GROUPS = ("cdnet", "sbi", "ucsd", "wallflower")

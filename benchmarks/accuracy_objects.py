@@ -17,12 +17,15 @@ from niidmsl_cli.pipeline.job import Job
 from niidmsl_cli.pipeline.run import run_job
 from niidmsl_cli.pipeline.streaming import CameraRun
 from niidmsl_cli.scene.types import Separation
+from training.scenes import NEVER_SCORED
 
 # A box is found if this share of it is in the mask.
 FOUND_SHARE = 0.25
 EMPTY = ("surf", "rain_yard")
 # Their truth is numbered from 1.
 FROM_ONE = ("windy_tree", "ClosePerson_RGB")
+# All the weights saw these, so they appear in the pictures alone.
+NEVER_SCORED_NAMES = {Path(name).stem for name in NEVER_SCORED}
 SHEET_FRAMES, TILE_SIZE = 4, (480, 300)
 
 
@@ -109,7 +112,8 @@ def object_table(outcomes: Sequence[Outcome]) -> str:
     for one in outcomes:
         objects, share = (one.objects, one.share) if one.name in EMPTY else (None, None)
         cells = cell(one.f_measure, ".3f"), cell(one.box_recall, ".2f"), cell(objects, ".2f")
-        rows.append([one.name, *cells, cell(share, ".3%"), str(one.events)])
+        if one.name not in NEVER_SCORED_NAMES:
+            rows.append([one.name, *cells, cell(share, ".3%"), str(one.events)])
     return markdown(rows)
 
 

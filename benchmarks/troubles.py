@@ -20,7 +20,7 @@ from benchmarks.accuracy_tables import markdown
 from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.media.opening import open_source
 from niidmsl_cli.options.settings import Settings
-from training.folds import DATA, ROOT
+from training.scenes import DATA, ROOT
 
 WIDTH, HEIGHT, FRAMES = 360, 240, 420
 VISITS, VISIT_FRAMES, ONSET = (30, 320), 70, 150

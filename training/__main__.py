@@ -1,104 +1,83 @@
-"""Train the decision network and write its weights. The same seed gives the same examples."""
+"""Train the decision network and write its weights. The same seed gives the same examples.
+
+The engine needs a network to make the examples' backgrounds. So the mixture's odds stand in for
+one at first, and a network that has learnt from those examples then makes the final ones. That
+network sees no footage that is ever scored, so the folds can share its examples and start from it.
+"""
 
 import argparse
-import time
-from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
-import cv2
-import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
+lazy import torch
 
 from niidmsl_cli.masks.network.weights import SHIPPED_WEIGHTS
-from training.examples import Examples
-from training.folds import DATA, FOLDS, SCENES
-from training.footage import OBJECT, UNKNOWN, real_clips
-from training.network import Network, to_arrays
+from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.runtime.resources import available_cores
+from training.examples import open_examples, write_part
+from training.odds import write_odds_weights
+from training.scenes import DATA, FOLDS, NEVER_SCORED, ROOT, SCENES
+lazy from training.fitting import load_examples, train
+lazy from training.network import Network
 
-INVENTED_CLIPS = 800
-STEPS, BATCH = 16_000, 16
-LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.02
-# Making an example takes longer than learning from it, so each is used about twice.
-FRESH, POOL = 8, 1500
-# Each batch has this many examples with several views.
-SEVERAL_VIEWS = 2
+FIRST_STEPS, STEPS = 8_000, 7_000
 
 
-def gather(data: Path, scenes: list[str], seed: int) -> Examples:
-    random = np.random.default_rng(seed)
-    real = [clip for name in scenes for clip in real_clips(data, name)]
-    return Examples(random, real, INVENTED_CLIPS)
-
-
-def loss(log_odds: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy, and each crop's Dice loss, which gives a small object a large one's weight."""
-    known, truth = (labels != UNKNOWN).float(), (labels == OBJECT).float()
-    entropy = functional.binary_cross_entropy_with_logits(log_odds, truth, known)
-    found = torch.sigmoid(log_odds) * known
-    hits, total = (found * truth).sum((1, 2)), (found + truth).sum((1, 2))
-    return 2 * entropy + (1 - (2 * hits + 10) / (total + 10)).mean()
-
-
-def train(examples: Examples, steps: int, seed: int) -> Network:
-    torch.manual_seed(seed)
-    random = np.random.default_rng(seed)
-    network = Network().to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, steps, pct_start=0.1)
-    is_fast_in_half = torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    kind = torch.bfloat16 if is_fast_in_half else torch.float32
-    single, several = (deque[tuple[Tensor, Tensor]](maxlen=size) for size in (POOL, POOL // 8))
-
-    def add(pool: deque[tuple[Tensor, Tensor]], views: int) -> None:
-        features, labels = map(torch.from_numpy, examples.draw(views))
-        pool.append((features.to(kind).permute(0, 2, 3, 1).contiguous(), labels))
-
-    started, recent = time.perf_counter(), deque[float](maxlen=1000)
-    for step in range(steps):
-        for _ in range(FRESH - 1 if step else POOL // 4):
-            add(single, 1)
-        add(several, int(random.choice([2, 2, 3, 4])))
-        chosen = [single[i] for i in random.integers(len(single), size=BATCH - SEVERAL_VIEWS)]
-        chosen += [several[i] for i in random.integers(len(several), size=SEVERAL_VIEWS)]
-        features, labels = zip(*chosen, strict=True)
-        sizes = [BATCH - SEVERAL_VIEWS, *map(len, features[-SEVERAL_VIEWS:])]
-        with torch.autocast("cpu", enabled=is_fast_in_half):
-            alone, *groups = network.stem(torch.cat(features).permute(0, 3, 1, 2)).split(sizes)
-            pooled = torch.cat([alone, *(group.amax(0, keepdim=True) for group in groups)])
-            log_odds = network.decide(pooled.contiguous(memory_format=torch.channels_last))
-        error = loss(log_odds[:, 0].float(), torch.stack(labels))
-        optimiser.zero_grad()
-        error.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-        optimiser.step()
-        schedule.step()
-        recent.append(error.item())
-        if (step + 1) % 1000 == 0:
-            seconds = time.perf_counter() - started
-            print(f"step {step + 1}: loss {np.mean(recent):.3f}, {seconds:.0f} s", flush=True)
-    return network
-
-
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--data", type=Path, default=DATA)
-    add("--hold-out", type=int, choices=range(len(FOLDS)), help="a fold of scenes to leave out")
-    add("--out", type=Path, help="where the weights go, if not into the package")
+    add("--build", type=Path, default=ROOT / "build", help="examples found here are used again")
+    add("--folds", type=int, nargs="+", choices=range(len(FOLDS)), help="train these instead")
+    add("--parts", type=int, default=1, help="of each scene's examples; a part takes 0.5 GB")
+    add("--first-steps", type=int, default=FIRST_STEPS, help="of the network that makes examples")
     add("--steps", type=int, default=STEPS)
     add("--seed", type=int, default=0)
-    options = parser.parse_args()
-    if options.hold_out is not None and not options.out:
-        parser.error("--hold-out needs --out")
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
-    held_out = () if options.hold_out is None else FOLDS[options.hold_out]
-    scenes = [name for name in SCENES if name not in held_out]
-    network = train(gather(options.data, scenes, options.seed), options.steps, options.seed)
-    with (options.out or SHIPPED_WEIGHTS).open("wb") as file:
-        np.savez(file, **to_arrays(network))
+    add("--jobs", type=int, default=available_cores())
+    return parser.parse_args()
+
+
+def make_examples(scenes: Sequence[str], weights: Path, options: argparse.Namespace) -> Path:
+    """A part for each of the scenes, in a folder that is named after the weights."""
+    folder = weights.with_name(f"{weights.stem}-{len(scenes)}")
+    if not (folder / "done").exists():
+        folder.mkdir(exist_ok=True)
+        open_examples(folder, len(scenes))
+        settings = Settings(weights=weights, seed=options.seed, threads=1)
+        write = partial(write_part, options.data, settings, folder)
+        with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
+            for scene, _ in zip(scenes, pool.map(write, range(len(scenes)), scenes), strict=True):
+                print(f"Made examples of {scene} with {weights.name}", flush=True)
+        (folder / "done").touch()
+    return folder
+
+
+def main() -> None:
+    options = parse_arguments()
+    torch.manual_seed(options.seed)
+    torch.set_num_threads(options.jobs)
+    names = "odds.npz", "first.npz", "first.pt"
+    odds, first, state = (options.build / "examples" / name for name in names)
+    network = Network()
+    if not state.exists():
+        odds.parent.mkdir(parents=True, exist_ok=True)
+        write_odds_weights(odds)
+        scenes = NEVER_SCORED * options.parts
+        folder = make_examples(scenes, odds, options)
+        train(network, load_examples(folder), range(len(scenes)), options.first_steps, first)
+        torch.save(network.state_dict(), state)
+    scenes = SCENES * options.parts
+    examples = load_examples(make_examples(scenes, first, options))
+    (options.build / "folds").mkdir(exist_ok=True)
+    for fold in options.folds or [None]:
+        out = SHIPPED_WEIGHTS if fold is None else options.build / f"folds/{fold}.npz"
+        held_out = () if fold is None else FOLDS[fold]
+        network.load_state_dict(torch.load(state))
+        parts = [part for part, scene in enumerate(scenes) if scene not in held_out]
+        train(network, examples, parts, options.steps, out)
 
 
 if __name__ == "__main__":

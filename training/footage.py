@@ -1,129 +1,88 @@
-"""Frames with their backgrounds and noise, from the product's own fit, and what is true of them.
-
-Truth says what hides the background, so no earlier weights have a part in the next ones.
-"""
+"""Moments of real footage, as the engine sees it in long clips, in short ones and live."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
-from niidmsl_cli.imaging.format import Format
-from niidmsl_cli.imaging.morphology import dilated
-from niidmsl_cli.imaging.planes import compose, to_image, to_planes
-from niidmsl_cli.imaging.pose import Pose
-from niidmsl_cli.imaging.resample import resize
+from niidmsl_cli.imaging.resample import shrink
 from niidmsl_cli.imaging.spread import spread
-from niidmsl_cli.masks.noise import PlaceNoise
 from niidmsl_cli.media.opening import open_source
-from niidmsl_cli.media.source import Source
 from niidmsl_cli.options.settings import Settings
-from niidmsl_cli.scene.learning.estimation import Initialisation, choose_probes, fit_scenes
-from niidmsl_cli.scene.learning.initialisation import registered_frames
 from niidmsl_cli.scene.methods import working_factor
-from niidmsl_cli.scene.types import CameraSample
-from niidmsl_cli.scene.views import CHANNEL_NAMES
 from niidmsl_cli.scoring import open_truth
-from training.folds import EMPTY
+from training.crops import SIDE
+from training.moments import OBJECT, UNKNOWN, Moment, moments
+from training.patterns import between
+from training.scenes import EMPTY, PUBLISHED, labels_folder
 
-BACKGROUND, OBJECT, UNKNOWN = 0, 1, 2
-FRAMES, MOMENT = 64, 30
-
-
-@dataclass(frozen=True)
-class Clip:
-    """Images are (n, h, w, 3) uint8."""
-
-    frames: np.ndarray
-    previous: np.ndarray  # the frame before each
-    backgrounds: np.ndarray
-    labels: np.ndarray  # (n, h, w)
-    noise: PlaceNoise
+MOST_LABELLED = 100
+# Short excerpts of each scene, and the most of its height and width that they keep.
+EXCERPTS, EXCERPT_SIZE = 10, (128, 160)
 
 
-def real_clips(data: Path, name: str) -> Iterator[Clip]:
-    """Frames from all over the footage and, if it has objects, a moment of it by itself."""
-    with open_source(data / name) as source:
-        width, height = source.format.width, source.format.height
+def real_moments(
+    random: Generator, data: Path, name: str, settings: Settings
+) -> Iterator[list[Moment]]:
+    """Those of the whole clip at two sizes, and then those of all its excerpts."""
+    pixels, labels = _read(data, name, settings)
+    yield list(moments(pixels, labels, settings))
+    if min(pixels.shape[1:3]) >= 2 * SIDE:
+        small = np.stack([shrink(one, 2) for one in pixels])
+        halved = {n: _resized(one, small.shape[1:3]) for n, one in labels.items()}
+        yield list(moments(small, halved, settings))
+    excerpts = (
+        _excerpt(random, pixels, labels, replace(settings, online=turn % 3 > 0))
+        for turn in range(EXCERPTS)
+    )
+    yield [moment for excerpt in excerpts for moment in excerpt]
+
+
+def _read(data: Path, name: str, settings: Settings) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """The frames at working size, and the labels of some by their index."""
+    truth_path, first = PUBLISHED.get(name) or (labels_folder(name), 0)
+    with open_source(data / name, first_frame=first) as source:
+        format = source.format
+        wanted = np.arange(len(source.numbers))[EMPTY.get(name, slice(None))]
+        factor = working_factor(format, settings)
+        pixels = np.stack([frame.pixels(factor) for frame in source.read(wanted)])
         if name in EMPTY:
-            numbers = source.numbers[1:][spread(min(EMPTY[name], len(source.numbers)) - 1, FRAMES)]
-            yield from _clips(source, numbers, np.zeros((len(numbers), height, width), np.uint8))
-            return
-        with open_truth(data / name, source.numbers, width, height) as truth:
-            moment = truth.numbers[max(len(truth.numbers) - MOMENT, 0) // 2 :][:MOMENT]
-            for numbers in (truth.numbers[spread(len(truth.numbers), FRAMES)], moment):
-                pairs = map(truth.labels, numbers.tolist())
-                labels = np.array([np.where(known, on, UNKNOWN) for on, known in pairs], np.uint8)
-                yield from _clips(source, numbers, labels, is_brief=numbers is moment)
+            nothing = np.zeros(pixels.shape[1:3], np.uint8)
+            return pixels, dict.fromkeys(spread(len(pixels), MOST_LABELLED).tolist(), nothing)
+        with open_truth(data / truth_path, source.numbers, format.width, format.height) as truth:
+            labels = {}
+            for number in truth.numbers[spread(len(truth.numbers), MOST_LABELLED)].tolist():
+                is_object, is_known = truth.labels(number)
+                full = np.where(is_known, is_object, UNKNOWN).astype(np.uint8)
+                labels[int(source.numbers.searchsorted(number))] = _resized(full, pixels.shape[1:3])
+    return pixels, labels
 
 
-def _clips(
-    source: Source, numbers: np.ndarray, labels: np.ndarray, is_brief: bool = False
-) -> Iterator[Clip]:
-    """At working size and, if that is large enough and the clip not brief, at half of it."""
-    indices = source.numbers.searchsorted(numbers)
-    before = np.maximum(indices - 1, 0)
-    wanted = np.union1d(indices, before)
-    read = [frame.pixels() for frame in source.read(wanted)]
-    first = working_factor(source.format, Settings())
-    for factor in (first,) if is_brief else (first, 2 * first):
-        size = source.format.width // factor, source.format.height // factor
-        if factor == first or min(size) >= 96:
-            small = np.stack([resize(one, *size) for one in read])
-            known = [cv2.resize(one, size, interpolation=cv2.INTER_NEAREST_EXACT) for one in labels]
-            frames, previous = (small[wanted.searchsorted(one)] for one in (indices, before))
-            yield fitted_clip(frames, previous, known, is_brief)
-
-
-def fitted_clip(
-    pixels: np.ndarray, previous: np.ndarray, labels: list[np.ndarray], is_brief: bool
-) -> Clip:
-    """In a brief clip, slow objects stay partly in the background, as they do in the product."""
-    count, height, width, channels = pixels.shape
-    format = Format(width, height, channels)
-    sample = CameraSample("", format, 1, np.arange(count), pixels, np.ones(count, bool))
-    pixels, poses = registered_frames(pixels, sample)
-    if any(not pose.is_still for pose in poses):
-        previous = registered_frames(previous, sample)[0]
-        labels = [_registered_labels(*pair) for pair in zip(labels, poses, strict=True)]
-    known = np.stack(labels)
-    scored = (known != UNKNOWN).any(axis=0)
-    hidden = np.stack([dilated((one != BACKGROUND) & scored, 3) for one in known])
-    median = np.sort(pixels[::2], axis=0)[len(pixels) // 4]
-    plate = to_planes(median, format)
-    if is_brief:
-        hidden = _hidden_from_median(pixels, median, known)
-    gains, probes = np.ones((count, 3), np.float32), choose_probes(pixels, None, 0)
-    start = Initialisation(
-        sample, CHANNEL_NAMES[channels], pixels, poses, plate, gains, hidden, probes
+def _resized(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    objects, unknown = (
+        cv2.resize((labels == kind).astype("f"), shape[::-1], interpolation=cv2.INTER_AREA)
+        for kind in (OBJECT, UNKNOWN)
     )
-    (scene,) = fit_scenes([start], Settings(threads=1), rounds=1)
-    known[:, (known == OBJECT).all(axis=0)] = UNKNOWN  # it never moved
-    return Clip(
-        np.repeat(pixels, 3 // channels, axis=3),
-        np.repeat(previous, 3 // channels, axis=3),
-        np.stack([to_image(compose(scene.basis, now)) for now in scene.coefficients]),
-        known,
-        PlaceNoise(list(scene.noise.values()), scene.residual_counts, (height, width)),
+    return np.select([objects >= 0.5, objects + unknown > 0.3], [OBJECT, UNKNOWN]).astype(np.uint8)
+
+
+def _excerpt(
+    random: Generator, pixels: np.ndarray, labels: dict[int, np.ndarray], settings: Settings
+) -> Iterator[Moment]:
+    """Around a labelled frame. Slow objects stay partly in such a clip's background."""
+    chosen = int(random.choice(list(labels)))
+    length = round(between(random, 2, 60) if settings.online else between(random, 8, 60))
+    first = max(chosen - (length if settings.online else random.integers(length)), 0)
+    end = min(first + length + 1, len(pixels))
+    places = np.argwhere(labels[chosen] == OBJECT)
+    middle = random.choice(places) if len(places) else random.integers(pixels.shape[1:3])
+    top, left = (
+        max(min(at - side // 2, whole - side), 0)
+        for at, side, whole in zip(middle, EXCERPT_SIZE, pixels.shape[1:3], strict=True)
     )
-
-
-def _hidden_from_median(pixels: np.ndarray, median: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """What differs from the median along the objects' paths. Labels that it cannot bear out go."""
-    gaps = np.abs(pixels.astype(np.int16) - median).max(axis=3).astype(np.float32)
-    limit, paths = 8 + 3 * np.median(gaps), dilated((labels == OBJECT).any(axis=0), 2) > 0
-    differs = np.stack([(cv2.blur(gap, (3, 3)) > limit) & paths for gap in gaps])
-    for known, changed in zip(labels, differs, strict=True):
-        is_object = known == OBJECT
-        known[is_object & (dilated(changed & is_object, 6) == 0)] = UNKNOWN
-        known[changed & (dilated(is_object, 6) == 0)] = UNKNOWN  # a ghost that stands by itself
-    return np.stack([dilated(one, 2) for one in differs])
-
-
-def _registered_labels(labels: np.ndarray, pose: Pose) -> np.ndarray:
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
-    return cv2.warpAffine(
-        labels, pose.matrix[:2], labels.shape[::-1], flags=flags, borderValue=UNKNOWN
-    )
+    part = np.s_[top : top + EXCERPT_SIZE[0], left : left + EXCERPT_SIZE[1]]
+    known = {n - first: one[part].copy() for n, one in labels.items() if first <= n < end}
+    return moments(pixels[first:end, *part].copy(), known, settings)

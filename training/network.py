@@ -1,7 +1,5 @@
 """The decision network: a small U-Net that takes any number of views of the same pixels."""
 
-from itertools import pairwise
-
 import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
@@ -10,9 +8,9 @@ from torch.nn.utils import fuse_conv_bn_eval
 from niidmsl_cli.masks.network.convolution import LARGEST
 from niidmsl_cli.masks.network.features import FEATURES, UNIT
 
-# Channels at a half, a quarter, an eighth and a sixteenth of the size. The product works on
-# blocks of 16 channels, so fewer would cost as much.
-WIDTHS = (16, 16, 32, 32)
+# Channels at a half, a quarter, an eighth and a sixteenth of the size. The product works on blocks
+# of 16 channels. For its cost, width gains most at the smaller sizes.
+WIDTHS = (16, 32, 48, 64)
 
 
 def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Module:
@@ -23,15 +21,18 @@ def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Modu
 class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        steps = list(pairwise(WIDTHS))
-        self.stem = _layer(FEATURES, WIDTHS[0], 2, 2)
+        half, quarter, eighth, sixteenth = WIDTHS
+        self.stem = _layer(FEATURES, half, 2, 2)
         self.downs = nn.ModuleList(
-            nn.Sequential(_layer(a, b, 3, 2), _layer(b, b)) for a, b in steps
+            [
+                nn.Sequential(_layer(half, quarter, 3, 2)),
+                nn.Sequential(_layer(quarter, eighth, 3, 2), _layer(eighth, eighth)),
+                nn.Sequential(_layer(eighth, sixteenth, 3, 2), _layer(sixteenth, eighth)),
+            ]
         )
-        self.narrowings = nn.ModuleList(
-            nn.Identity() if a == b else nn.Conv2d(b, a, 1) for a, b in reversed(steps)
+        self.ups = nn.ModuleList(
+            [_layer(eighth, quarter), _layer(quarter, half), _layer(half, half)]
         )
-        self.ups = nn.ModuleList(_layer(a, a) for a, _ in reversed(steps))
         self.head = nn.Conv2d(WIDTHS[0], 4, 1)
 
     def forward(self, features: Tensor) -> Tensor:
@@ -44,18 +45,17 @@ class Network(nn.Module):
         for down in self.downs:
             skips.append(pooled)
             pooled = down(pooled)
-        for narrow, up, skip in zip(self.narrowings, self.ups, reversed(skips), strict=True):
-            pooled = up(functional.interpolate(narrow(pooled), scale_factor=2.0) + skip)
+        for up, skip in zip(self.ups, reversed(skips), strict=True):
+            pooled = up(functional.interpolate(pooled, scale_factor=2.0) + skip)
         return functional.pixel_shuffle(self.head(pooled), 2)
 
 
 def to_arrays(network: Network) -> dict[str, np.ndarray]:
     """The weights as `niidmsl_cli.masks.network` names them, with the norms folded in."""
     layers: dict[str, nn.Module] = {"stem": network.eval().stem, "head": network.head}
-    for level, (first, second) in enumerate(network.downs):
-        layers |= {f"down{level}": first, f"down{level}b": second}
-    for level, (narrow, up) in enumerate(zip(network.narrowings, network.ups, strict=True)):
-        layers |= {f"narrow{level}": narrow, f"up{level}": up}
+    for level, down in enumerate(network.downs):
+        layers |= dict(zip((f"down{level}", f"down{level}b"), down, strict=False))
+    layers |= {f"up{level}": up for level, up in enumerate(network.ups)}
     return {
         f"{name}.{kind}": values.detach().contiguous().numpy()
         for name, layer in layers.items()

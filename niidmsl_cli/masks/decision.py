@@ -7,23 +7,31 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from niidmsl_cli.imaging.morphology import dilated
+from niidmsl_cli.imaging.morphology import dilated, eroded
 from niidmsl_cli.imaging.resample import shrink
 from niidmsl_cli.imaging.runs import LABEL, ROW, START, STOP, connect, find_runs
-from niidmsl_cli.kernels.arrays import Bytes2, Doubles2, Floats2, Ints2
+from niidmsl_cli.kernels.arrays import Bools1, Bytes2, Doubles2, Floats2, Ints2, Shorts2
 from niidmsl_cli.kernels.jit import kernel
 from niidmsl_cli.masks.evidence import CELL, Evidence
+from niidmsl_cli.masks.network.convolution import LARGEST
 from niidmsl_cli.masks.network.features import TILE, UNIT
 from niidmsl_cli.masks.network.unet import Network
+from niidmsl_cli.masks.noise import LEAST_DEVIATION
 
 # The odds of foreground are multiplied by --sensitivity to this power.
 SENSITIVITY_POWER = 3
-# The mixture's own odds add up to this many nats to the network's. On held-out footage that keeps
-# outlines to the evidence, where the network alone spills onto water and loses dark clothes.
-MIXTURE_WEIGHT = 2.5
-# A blob is dropped unless its cells have this much evidence on average, where 1 wakes the network.
-# Past this many pixels, more than a codec's block, it needs only as much in all.
-BLOB_EVIDENCE, BLOB_AREA = 1.5, 300
+# The mixture's own odds add up to this many nats to the network's.
+MIXTURE_WEIGHT = 1.4
+# The network has seen few objects on water or leaves. So where the mixture finds one all over a
+# patch of this reach, it adds as much for each grey level of noise, up to a limit.
+SOLID_REACH, MOST_NOISE = 2, 10.0
+# A cell with this much evidence wakes the network, which also sees so many cells around it.
+WAKING, CONTEXT = 2.0, 2
+# A blob is dropped unless its cells have this much evidence on average.
+BLOB_EVIDENCE = 1.5
+# A dark blob is a shadow if its texture correlates this well with the ground's. Texture is the
+# steps between pixels, between these sizes in grey levels, so that an outline counts for little.
+SHADOW_CORRELATION, FAINT_TEXTURE, TEXTURE = 0.8, 1.0, np.float32(4)
 
 _STEPS_PER_NAT = 16
 _PROBABILITIES = (255 / (1 + np.exp((127.5 - np.arange(256)) / _STEPS_PER_NAT))).round().astype("B")
@@ -34,21 +42,25 @@ def probability(
 ) -> np.ndarray:
     """uint8 (h, w) from views of the same pixels. It is 0 away from any evidence."""
     cells = reduce(np.maximum, (view.cells for view in views)) * np.float32(sensitivity**2)
-    tiles = _tiles(cells > 1)
+    tiles = _tiles(cells > WAKING)
     height, width = views[0].residual.shape
     result = np.zeros((height, width), np.uint8)
     left, top, columns, rows = cv2.boundingRect(tiles)
     if not rows:
         return result
     box = np.s_[top * TILE : (top + rows) * TILE, left * TILE : (left + columns) * TILE]
-    decided, odds = (one[:height, :width][box] for one in network.evaluate(views, find_runs(tiles)))
+    runs = find_runs(tiles)
+    decided, odds = network.evaluate(views, runs)
     scale = _STEPS_PER_NAT / UNIT
     middle = 127.5 + _STEPS_PER_NAT * SENSITIVITY_POWER * math.log(sensitivity)
-    odds = cv2.blur(odds, (3, 3))
-    steps = cv2.addWeighted(decided, scale, odds, MIXTURE_WEIGHT * scale, middle, dtype=cv2.CV_8U)
+    noise = reduce(np.minimum, (view.noise.deviation for view in views))
+    residual = reduce(np.maximum, (view.residual for view in views))
+    _add_odds(odds, eroded(odds, SOLID_REACH), noise, residual, runs, MIXTURE_WEIGHT, decided)
+    decided = decided[:height, :width][box]
+    steps = cv2.addWeighted(decided, scale, decided, 0, middle, dtype=cv2.CV_8U)
     cv2.LUT(steps, _PROBABILITIES, result[box])
     runs = find_runs(mask_of(result))
-    _drop_weak_blobs(runs, np.zeros((connect(runs), 2)), cells, BLOB_EVIDENCE, result)
+    _drop_blobs(runs, _are_false(runs, views, cells), result)
     return result
 
 
@@ -66,30 +78,72 @@ def agreeing(probability: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return np.minimum(np.maximum(probability, mask & 128), mask | 127)
 
 
+@kernel
+def _add_odds(
+    odds: Shorts2,
+    solid: Shorts2,
+    noise: Floats2,
+    residual: Floats2,
+    tiles: Ints2,
+    weight: float,
+    decided: Shorts2,
+) -> None:
+    """They would take any shadow for an object, so on calm ground only what is brighter counts."""
+    height, width = noise.shape
+    for run in range(len(tiles)):
+        for y in range(tiles[run, ROW] * TILE, min((tiles[run, ROW] + 1) * TILE, height)):
+            for column in range(tiles[run, START] * TILE, min(tiles[run, STOP] * TILE, width)):
+                x = np.uintp(column)
+                restlessness = min(max(noise[y, x] - LEAST_DEVIATION, 0), MOST_NOISE)
+                brightness = (residual[y, x] > 0) * max(1 - restlessness, 0)
+                added = max(solid[y, x], 0) * restlessness + max(odds[y, x], 0) * brightness
+                decided[y, x] = min(decided[y, x] + weight * added, LARGEST)
+
+
 def _tiles(awake: np.ndarray) -> np.ndarray:
-    """A mask of the tiles that have an `awake` cell, and of those around them, for context."""
-    tiles = dilated(shrink(awake * np.uint8(255), TILE // CELL) > 0)
+    """A mask of the tiles that have an `awake` cell or are close to one."""
+    tiles = (shrink(dilated(awake, CONTEXT) * np.uint8(255), TILE // CELL) > 0).view(np.uint8)
     outlines = cv2.findContours(tiles, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     cv2.drawContours(tiles, outlines, -1, [1], cv2.FILLED)  # an object's middle may be camouflaged
     return tiles
 
 
-@kernel
-def _drop_weak_blobs(
-    runs: Ints2, sums: Doubles2, cells: Floats2, least: float, probability: Bytes2
-) -> None:
-    """A blob with little evidence of its own must not depend on lying beside another.
+def _are_false(runs: np.ndarray, views: Sequence[Evidence], cells: np.ndarray) -> np.ndarray:
+    """For each blob, whether it has little evidence of its own or is a shadow in every view."""
+    count, is_false = connect(runs), np.ones(1, bool)
+    for view in views:
+        sums = np.zeros((count, 6))
+        _sum_blobs(runs, cells, view.frame[1], view.background[1], sums)
+        area, evidence, residual, shared, seen, known = sums.T
+        has_texture = np.minimum(seen, known) > area * FAINT_TEXTURE**2
+        beyond_chance = SHADOW_CORRELATION + area**-0.5
+        shows_ground = has_texture & (shared > beyond_chance * np.sqrt(seen * known))
+        is_false = is_false & shows_ground & (residual < 0)
+    return is_false | (evidence <= BLOB_EVIDENCE * area)
 
-    `sums` is room for each blob's area and evidence.
-    """
+
+@kernel
+def _sum_blobs(
+    runs: Ints2, cells: Floats2, frame: Floats2, background: Floats2, sums: Doubles2
+) -> None:
+    """Each blob's area, evidence and residual, and the products of the pictures' textures."""
     for run in range(len(runs)):
-        evidence, row = 0.0, cells[runs[run, ROW] // CELL]
-        for x in range(runs[run, START], runs[run, STOP]):
-            evidence += row[np.uintp(x // CELL)]
-        sums[runs[run, LABEL], 0] += runs[run, STOP] - runs[run, START]
-        sums[runs[run, LABEL], 1] += evidence
+        y, start, stop = runs[run, ROW], runs[run, START], runs[run, STOP]
+        evidence = residual = shared = seen = known = np.float32(0)
+        for x in range(start, stop):
+            here, before = np.uintp(x), np.uintp(max(x - 1, start))
+            new = min(max(frame[y, here] - frame[y, before], -TEXTURE), TEXTURE)
+            old = min(max(background[y, here] - background[y, before], -TEXTURE), TEXTURE)
+            evidence += cells[y // CELL, np.uintp(x // CELL)]
+            residual += frame[y, here] - background[y, here]
+            shared, seen, known = shared + new * old, seen + new * new, known + old * old
+        totals = np.float32(stop - start), evidence, residual, shared, seen, known
+        for index, total in enumerate(totals):
+            sums[runs[run, LABEL], index] += total
+
+
+@kernel
+def _drop_blobs(runs: Ints2, is_false: Bools1, probability: Bytes2) -> None:
     for run in range(len(runs)):
-        area, evidence = sums[runs[run, LABEL], 0], sums[runs[run, LABEL], 1]
-        if evidence <= least * (area if area < BLOB_AREA else BLOB_AREA):
-            for x in range(runs[run, START], runs[run, STOP]):
-                probability[runs[run, ROW], x] = 127
+        if is_false[runs[run, LABEL]]:
+            probability[runs[run, ROW], runs[run, START] : runs[run, STOP]] = 127

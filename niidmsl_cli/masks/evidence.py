@@ -1,5 +1,7 @@
 """How one view of a frame differs from its background, in units of each place's noise."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -20,6 +22,18 @@ STRONG = 4.0
 CELL = 4
 # In pixels: how far an object's blur reaches, and how far its shadow.
 BLUR_REACH, SHADOW_REACH = 3, 16
+# In frames: long enough for an object to have travelled, and for a leaf to have swung back.
+LAG = 4
+
+
+class Past(NamedTuple):
+    previous: np.ndarray  # the `residual` of the frame before
+    earlier: np.ndarray  # that of a frame `LAG` to twice as many before
+    sway: np.ndarray  # see `Sway.maps`
+
+    @classmethod
+    def at_rest(cls, residual: np.ndarray) -> Past:
+        return cls(residual, residual, np.zeros((2, *residual[::2, ::2].shape), np.float32))
 
 
 class Evidence:
@@ -30,10 +44,10 @@ class Evidence:
         frame: np.ndarray,
         background: np.ndarray,
         noise: PlaceNoise,
-        previous: np.ndarray | None = None,
+        past: Past | None = None,
         region: np.ndarray | None = None,
     ) -> None:
-        """`previous` is the `residual` of the frame before; without it, nothing has moved.
+        """Without a `past`, nothing has moved.
 
         Outside the `region` of interest the frame is taken to show its background.
         """
@@ -42,13 +56,13 @@ class Evidence:
             frame = np.where(region > 0, frame, background)
         self.frame, self.background, self.noise = frame, background, noise
         # The mean over the channels, and the largest over what is notable, squared.
-        self.residual, self.significance = np.empty((2, *frame.shape[1:]), np.float32)
+        self.residual, self.significance = (np.empty_like(frame[0]) for _ in range(2))
         height, width = self.residual.shape
         # The mean significance, which is above 1 where there is evidence.
         self.cells = np.empty((-(-height // CELL), -(-width // CELL)), np.float32)
         outputs = self.residual, self.significance, self.cells, np.empty(width + LANES, np.float32)
         _compare(frame, background, noise.deviation, *outputs)
-        self.previous = self.residual if previous is None else previous
+        self.past = past or Past.at_rest(self.residual)
 
     @property
     def disturbance(self) -> float:
@@ -56,11 +70,18 @@ class Evidence:
         area = self.significance.size if self._region is None else cv2.countNonZero(self._region)
         return min(np.count_nonzero(self.cells > 1) * CELL**2 / max(area, 1), 1)
 
+    def outliers(self) -> np.ndarray:
+        """A mask of what the noise does not explain, whatever it may be."""
+        return (cv2.blur(self.significance, (3, 3)) > STRONG / 2) * np.uint8(255)
+
+    def around(self, mask: np.ndarray) -> np.ndarray:
+        """The strong evidence near a mask: shadows, and parts that the network has left out."""
+        return dilated(mask, SHADOW_REACH) * (self.significance > STRONG)
+
     def occluded(self, mask: np.ndarray) -> np.ndarray:
         """Where the objects in a mask keep the background from being seen, shadows included."""
         if cv2.hasNonZero(mask):
-            shadows = dilated(mask, SHADOW_REACH) * (self.significance > STRONG)
-            mask = dilated(mask, BLUR_REACH) | dilated(shadows)
+            mask = dilated(mask, BLUR_REACH) | dilated(self.around(mask))
         if self._region is None:
             return mask
         strong = Evidence(self.whole_frame, self.background, self.noise).significance > STRONG

@@ -1,7 +1,6 @@
 """The noise at each place, the evidence and the decision, against SciPy and planted answers."""
 
 import numpy as np
-import pytest
 from scipy import stats
 
 from niidmsl_cli.masks import decision
@@ -34,30 +33,50 @@ def overlap(probability):
     return (mask & truth).sum() / (mask | truth).sum()
 
 
-def test_each_place_and_view_gets_its_planted_weights_with_objects_left_out():
-    rng, counts = np.random.default_rng(0), no_counts(16, 32)
-    wide = np.zeros((3, 16, 32))
-    wide[0, :, 16:], wide[2] = 0.6, 0.2
-    background = np.full((3, 16, 32), 100, np.float32)
-    for index in range(200):
-        noise = rng.normal(0, np.where(rng.random(wide.shape) < wide, 12, 1.5))
-        frame = (background + noise + 90 * (index % 4 == 0)).astype(np.float32)
-        count_residuals(frame, background, np.full((16, 32), index % 4 == 0, np.uint8), counts)
-    weights = PlaceNoise([VIEW], counts, (16, 32)).weights[:, 1]
-    assert weights[..., :6].mean(axis=(1, 2)) == pytest.approx([0, 0, 0.2], abs=0.02)
-    assert weights[..., 10:].mean(axis=(1, 2)) == pytest.approx([0.6, 0, 0.2], abs=0.02)
+def counted(residuals):
+    counts, earlier = no_counts(16, 32), np.zeros((3, 16, 32), np.float32)
+    for residual in residuals:
+        count_residuals(residual.astype(np.float32), np.zeros_like(earlier), earlier, counts)
+    return PlaceNoise([VIEW], counts, (16, 32))
 
 
-def test_the_odds_are_those_of_the_mixture_at_each_place():
+def test_a_busy_lane_is_traffic_and_restless_scenery_is_noise():
+    rng = np.random.default_rng(0)
+    residuals = rng.normal(0, 1.5, (300, 3, 16, 32))
+    residuals[..., 20:] *= 8
+    # Objects of any contrast cover the lane in every third frame.
+    contrasts = 64 / 2 ** rng.integers(4, size=(100, 1, 1, 1))
+    residuals[::3, :, :, :12] += contrasts * rng.normal(size=(100, 3, 16, 12))
+    noise = counted(residuals)
+    assert 0.18 < noise.traffic[:, :5].mean() < 1 / 3  # the faintest objects pass for noise
+    assert noise.traffic[:, 11:].mean() < 0.05
+    assert noise.deviation[:, :10].mean() < 2.2
+    assert noise.deviation[:, 22:].mean() > 5
+
+
+def test_what_rests_at_a_place_never_becomes_its_noise():
+    residuals = np.random.default_rng(0).normal(0, 1.5, (200, 3, 16, 32))
+    residuals[40:, :, :, :16] += 12
+    noise = counted(residuals)
+    assert noise.spread[:, :7].mean() < 2.2
+    assert noise.traffic.max() < 0.05
+
+
+def test_the_odds_are_those_of_the_mixture_at_each_place_and_over_the_frame():
     rng = np.random.default_rng(1)
-    noise = PlaceNoise([VIEW], gaussian_counts(rng.uniform(1, 15, YARD.shape), 50), YARD.shape[1:])
-    frame = (YARD + rng.normal(0, 14, YARD.shape)).astype(np.float32)
-    features = features_of(Evidence(frame, YARD, noise))[:, 16:48, 32:80]
-    weights = noise.weights.repeat(2, axis=2).repeat(2, axis=3)
-    densities = stats.norm.pdf((frame - YARD)[:, None], scale=DEVIATIONS[:, None, None])
-    odds = 1 - ((weights * densities).sum(axis=1) / densities[:, -1]) ** (1 / 8)
-    assert np.abs(features[0] - odds.max(axis=0)[16:48, 32:80]).mean() < 0.01
-    assert np.abs(features[1] - odds.mean(axis=0)[16:48, 32:80]).mean() < 0.01
+    ground = YARD[:, :64, :96].copy()
+    noise = PlaceNoise([VIEW], gaussian_counts(rng.uniform(1, 15, ground.shape), 50), (64, 96))
+    frame = (ground + rng.normal(0, 14, ground.shape)).astype(np.float32)
+    features = features_of(Evidence(frame, ground, noise))
+    densities = stats.norm.pdf((frame - ground)[:, None], scale=DEVIATIONS[:, None, None])
+
+    def odds(weights):
+        ratios = (weights * densities[:, :-1]).sum(axis=1) / densities[:, -1]
+        return 1 - ratios ** (1 / 8)
+
+    own = odds(noise.weights[:, :-1].repeat(2, axis=2).repeat(2, axis=3))
+    expected = own.max(axis=0), own.mean(axis=0), odds(noise.frame_weights[:, None, None]).max(0)
+    assert np.abs(features[:3] - expected).mean(axis=(1, 2)).max() < 0.015
 
 
 def test_an_object_is_cut_out_and_the_network_runs_only_around_it():

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.imaging.runs import find_runs
-from niidmsl_cli.masks.evidence import Evidence
+from niidmsl_cli.masks.evidence import Evidence, Past
 from niidmsl_cli.masks.network import unet
 from niidmsl_cli.masks.network.features import FEATURES, TILE, UNIT, write_features
 from niidmsl_cli.masks.noise import PlaceNoise, gaussian_counts
@@ -23,14 +23,15 @@ def view(rng, height, width):
     frame[:, height // 4 : height // 2 + 1, width // 3 :] = rng.uniform(0, 255, (3, 1, 1))
     counts = gaussian_counts(rng.uniform(1, 6, ground.shape), 50)
     noise = PlaceNoise(list(unfitted_noise(["grey"]).values()), counts, (height, width))
-    previous = rng.normal(0, 9, (height, width)).astype(np.float32)
-    return Evidence(frame.clip(0, 255).astype(np.float32), ground, noise, previous)
+    sway = rng.random((2, *noise.spread.shape), np.float32)
+    past = Past(*rng.normal(0, 9, (2, height, width)).astype(np.float32), sway)
+    return Evidence(frame.clip(0, 255).astype(np.float32), ground, noise, past)
 
 
 def features(seen):
     rows, columns = (-(-side // TILE) for side in seen.residual.shape)
     out = np.full((rows * TILE, FEATURES, columns * TILE), 999, np.int16)
-    write_features(seen, find_runs(np.ones((rows, columns))), out, out[:, 0].copy())
+    write_features(seen, find_runs(np.ones((rows, columns))), out)
     return out.transpose(1, 0, 2) / UNIT
 
 
@@ -50,17 +51,33 @@ def naive_differences(seen):
     light, known, (red, green, blue) = new.mean(axis=0), old.mean(axis=0), change(new, old)
     tint = np.linalg.norm(new - (light + 1) / (known + 1) * old, axis=0)
     edges = gradient(light), gradient(known), gradient(light) - gradient(known)
+    residual, (height, width) = light - known, light.shape
+    changes = residual, *seen.past[:2], *(np.abs(residual - one) for one in seen.past[:2])
+    spread, traffic, returning, returned = (
+        one.repeat(2, 0).repeat(2, 1)[:height, :width]
+        for one in (seen.noise.spread, seen.noise.traffic, *seen.past.sway)
+    )
+    wide = np.pad(old, [(0, 0), (7, 7), (7, 7)], constant_values=np.inf)
+    shifts = [(7, 7), (0, 7), (14, 7), (7, 0), (7, 14), (4, 4), (4, 10), (10, 4), (10, 10)]
+    gaps = [np.abs(new - wide[:, y : y + height, x : x + width]).max(axis=0) for y, x in shifts]
     return [
-        squashed((light - known) / (deviation + 0.3), 6),
-        squashed(seen.previous / (deviation + 0.3), 6),
+        *(squashed(one / (deviation + 0.3), 6) for one in changes),
         squashed(tint / (deviation + 0.3), 5),
         squashed(np.abs(new - old).max(axis=0), 25),
         squashed(change(light, known), 0.3),
         squashed(blue - red, 0.1),
         squashed(green - change(light, known), 0.05),
         np.sqrt(known) / 8 - 1,
+        light / 128 - 1,
         squashed(deviation, 4) - 1,
+        squashed(spread, 4) - 1,
+        2 * np.sqrt(traffic),
         *(squashed(np.linalg.norm(one, axis=0), 0.08) for one in edges),
+        squashed(np.abs(edges[0][1]), 0.01) - 1,
+        np.clip(residual / 64, -2, 2),
+        squashed(np.min(gaps, axis=0), 15),
+        2 * returning,
+        squashed(returned, 8),
     ]
 
 
@@ -79,10 +96,10 @@ def naive_network(views, tiles):
 
     skips = [np.max([layer("stem", features(one), 2) for one in views], axis=0)]
     for level in range(3):
-        skips.append(layer(f"down{level}b", layer(f"down{level}", skips[-1], 2)))
+        image = layer(f"down{level}", skips[-1], 2)
+        skips.append(layer(f"down{level}b", image) if level else image)
     image = skips.pop()
     for level in range(3):
-        image = layer("narrow1", image, least=-np.inf) if level == 1 else image
         image = layer(f"up{level}", enlarged(image, 2) + skips.pop())
     head = layer("head", image, least=-np.inf)
     return head.reshape(2, 2, *head.shape[1:]).transpose(2, 0, 3, 1).reshape(len(tiles) * TILE, -1)
@@ -95,7 +112,7 @@ SIZES = [(1, 1), (3, 17), (16, 16), (47, 33), (96, 128), (119, 159)]
 def test_features_are_right_up_to_the_edge_and_zero_beyond_it(size):
     seen = view(np.random.default_rng(0), *size)
     planes = features(seen)
-    assert np.abs(planes[2:, : size[0], : size[1]] - naive_differences(seen)).max() < 1 / UNIT
+    assert np.abs(planes[3:, : size[0], : size[1]] - naive_differences(seen)).max() < 1 / UNIT
     assert not (planes[:, size[0] :].any() or planes[:, :, size[1] :].any())
 
 
@@ -118,6 +135,6 @@ def test_unusable_weights_get_one_line(tmp_path, content):
     if isinstance(content, bytes):
         path.write_bytes(content)
     else:
-        np.savez(path, **WEIGHTS | {"stem.weight": WEIGHTS["stem.weight"][:, :9]})
+        np.savez(path, **WEIGHTS | {"stem.weight": WEIGHTS["stem.weight"][:, :14]})
     with pytest.raises(InputError, match="cannot be loaded as the network's weights"):
         unet.load_network(path)

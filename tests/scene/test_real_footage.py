@@ -16,7 +16,7 @@ from tests.scene.synthetic import colour_bars
 pytestmark = needs_data
 # The shipped weights were trained on some of these, so the floors guard against faults and are
 # no measure of accuracy.
-# About 0.03 under docs/accuracy.md. Each sequence stands for one kind of trouble.
+# Each sequence stands for one kind of trouble.
 FLOORS = {
     "cdnet/canoe": 0.92,  # water
     "cdnet/traffic": 0.84,  # shake

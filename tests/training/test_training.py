@@ -10,10 +10,13 @@ from niidmsl_cli.imaging.runs import find_runs
 from niidmsl_cli.masks.network.features import UNIT, features_of
 from niidmsl_cli.masks.network.unet import load_network
 from niidmsl_cli.masks.network.weights import SHIPPED_WEIGHTS
+from niidmsl_cli.options.settings import Settings
 from tests.conftest import missing
-from tests.data import DATA, SAMPLES
+from tests.data import DATA, SAMPLES, needs_data
 from tests.masks.test_network import view
-from training import folds
+from training import examples, scenes
+from training.moments import OBJECT
+from training.odds import write_odds_weights
 
 
 @pytest.fixture
@@ -41,24 +44,39 @@ def test_the_kernels_give_pytorchs_result(tmp_path, torch):
     assert np.abs(found[0] / UNIT - expected).max() < 0.05
 
 
+@needs_data
+def test_examples_of_real_footage_train_weights_that_load(tmp_path, monkeypatch, torch):
+    from training.fitting import load_examples, train
+    from training.network import Network
+
+    for name, count in {"SINGLES": 60, "GROUPS": 3, "INVENTED_CLIPS": 4}.items():
+        monkeypatch.setattr(examples, name, count)
+    monkeypatch.setattr("training.footage.EXCERPTS", 2)
+    stored = examples.open_examples(tmp_path, 1)
+    examples.write_part(DATA, Settings(threads=1), tmp_path, 0, "ucsd/peds")
+    odds, is_object = stored["singles"][..., 0], stored["single_labels"] == OBJECT
+    assert odds[is_object].mean() > 0.3 * examples.STEPS > odds[~is_object].mean()
+    train(Network(), load_examples(tmp_path), [0], 3, tmp_path / "weights.npz")
+    assert load_network(tmp_path / "weights.npz").arrays.keys() == load_network().arrays.keys()
+
+
 def test_no_footage_is_scored_by_weights_that_saw_it(tmp_path):
-    for number in range(len(folds.FOLDS)):
+    for number in range(len(scenes.FOLDS)):
         (tmp_path / f"{number}.npz").touch()
-    for name in (name for fold in folds.FOLDS for name in fold):
-        assert name in folds.FOLDS[int(folds.held_out_weights(DATA / name, tmp_path).stem)]
+    for name in set(scenes.SCENES) - set(scenes.NEVER_SCORED):
+        assert name in scenes.FOLDS[int(scenes.held_out_weights(DATA / name, tmp_path).stem)]
     same_tree = ("cdnet/fall", "real/windy_tree.mp4", "reports/slow_truck.mp4")
-    assert len({folds.held_out_weights(DATA / name, tmp_path) for name in same_tree}) == 1
+    assert len({scenes.held_out_weights(DATA / name, tmp_path) for name in same_tree}) == 1
 
 
 def test_other_weights_are_used_and_recorded(tmp_path):
-    arrays = load_network().arrays
-    np.savez(eager := tmp_path / "eager.npz", **arrays | {"head.bias": arrays["head.bias"] + 3})
+    write_odds_weights(odds := tmp_path / "odds.npz")
     options = {"end": 99, "write": "model", "keep_masks": True}
     results = {
         weights: subtract_background(
             SAMPLES / "pond.mp4", out=tmp_path / weights.stem, weights=weights, **options
         )
-        for weights in (eager, SHIPPED_WEIGHTS)
+        for weights in (odds, SHIPPED_WEIGHTS)
     }
     for weights, result in results.items():
         digest = hashlib.sha256(weights.read_bytes()).hexdigest()[:16]

@@ -17,7 +17,7 @@ from niidmsl_cli.kernels.jit import has_wide_vectors, intrinsic, subroutine
 from niidmsl_cli.kernels.simd import INT16, INT32, address, repeated, shuffled
 
 # Values have this many binary places, and weights this many.
-VALUE_BITS, WEIGHT_BITS = 8, 12
+VALUE_BITS, WEIGHT_BITS = 9, 12
 # Results are clipped here, so that the sum of two still fits in 16 bits.
 LARGEST = 2**14 - 1
 # This many output channels of this many pixels are summed at once, all in registers.

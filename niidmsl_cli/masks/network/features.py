@@ -10,36 +10,45 @@ from typing import Any
 import numpy as np
 
 from niidmsl_cli.imaging.runs import ROW, START, STOP, find_runs
-from niidmsl_cli.kernels.arrays import Floats1, Floats2, Floats3, Floats4, Ints2, Shorts2, Shorts3
+from niidmsl_cli.kernels.arrays import Floats1, Floats2, Floats3, Floats4, Ints2, Shorts3
 from niidmsl_cli.kernels.jit import kernel, subroutine
-from niidmsl_cli.kernels.simd import LANES, decay, doubled, fill, load, maximum, store, where_inside
+from niidmsl_cli.kernels.simd import (
+    LANES,
+    decay,
+    doubled,
+    fill,
+    load,
+    maximum,
+    minimum,
+    store,
+    where_inside,
+)
 from niidmsl_cli.masks.evidence import Evidence
 from niidmsl_cli.masks.network.convolution import VALUE_BITS
 
-FEATURES = 14
+FEATURES, _ODDS = 26, 3
 # The network halves its input four times, so it runs on whole tiles of this side.
 TILE = LANES
 UNIT = 2**VALUE_BITS
+# Rows and columns from a pixel to the places from which the wind may have brought its colour.
+_SWAYS = (3, 3), (3, -3), (-3, 3), (-3, -3), (7, 0), (-7, 0), (0, 7), (0, -7)
 
 
 def features_of(view: Evidence) -> np.ndarray:
     """float32 (FEATURES, h, w), for a view that is whole tiles in size."""
     height, width = view.residual.shape
-    out, odds = np.empty((height, FEATURES, width), np.int16), np.zeros((height, width), np.int16)
-    write_features(view, find_runs(np.ones((height // TILE, width // TILE))), out, odds)
+    out = np.empty((height, FEATURES, width), np.int16)
+    write_features(view, find_runs(np.ones((height // TILE, width // TILE))), out)
     return out.transpose(1, 0, 2) / np.float32(UNIT)
 
 
-def write_features(view: Evidence, tiles: np.ndarray, out: np.ndarray, odds: np.ndarray) -> None:
-    """Fill these runs of tiles in int16 `out` (H, FEATURES, W), which is whole tiles in size.
-
-    int16 `odds` (H, W) is raised to plane 0 there.
-    """
+def write_features(view: Evidence, tiles: np.ndarray, out: np.ndarray) -> None:
+    """Fill these runs of tiles in int16 `out` (H, FEATURES, W), which is whole tiles in size."""
     noise, planes = view.noise, (view.frame, view.background)
-    variances = noise.variances
-    peaks, decay_rates = np.sqrt(variances[-1] / variances), (1 / variances - 1 / variances[-1]) / 2
-    _odds(*planes, noise.weights, peaks, decay_rates, tiles, out, odds)
-    _differences(*planes, view.previous, noise.deviation, tiles, out)
+    variances, objects = noise.variances[:-1], noise.variances[-1]
+    peaks, decay_rates = np.sqrt(objects / variances), (1 / variances - 1 / objects) / 2
+    _odds(*planes, noise.weights, noise.frame_weights, peaks, decay_rates, tiles, out)
+    _differences(*planes, *view.past, noise.deviation, noise.spread, noise.traffic, tiles, out)
 
 
 @kernel
@@ -47,15 +56,16 @@ def _odds(
     frame: Floats3,
     background: Floats3,
     weights: Floats4,
+    frame_weights: Floats1,
     peaks: Floats1,
     decay_rates: Floats1,
     tiles: Ints2,
     out: Shorts3,
-    odds: Shorts2,
 ) -> None:
-    """Planes 0 and 1: the strongest and the mean, over the channels, of the odds of an object.
+    """The first planes: the odds of an object against the noise.
 
-    Each is 1 - (the place's density over the objects' component's) ** (1 / 8).
+    They are the strongest and the mean over the channels by the place's weights, and the strongest
+    by the whole frame's.
     """
     (_, height, width), (_, count, rows, columns) = frame.shape, weights.shape
     size, places, stride = height * width, rows * columns, out.shape[2]
@@ -66,27 +76,33 @@ def _odds(
                 r = load(frame, at) - load(background, at)
                 g = load(frame, at + size) - load(background, at + size)
                 b = load(frame, at + 2 * size) - load(background, at + 2 * size)
-                red = green = blue = fill(0)
-                for k in range(count):
+                red = green = blue = anywhere = fill(0)
+                for k in range(count - 1):
                     peak, rate = peaks[k], decay_rates[k]
-                    red += decay(r * r * rate, 5) * doubled(load(weights, place)) * peak
-                    place += count * places
-                    green += decay(g * g * rate, 5) * doubled(load(weights, place)) * peak
-                    place += count * places
-                    blue += decay(b * b * rate, 5) * doubled(load(weights, place)) * peak
-                    place += places - 2 * count * places
-                red, green = 1 - sqrt(sqrt(sqrt(red))), 1 - sqrt(sqrt(sqrt(green)))
-                blue = 1 - sqrt(sqrt(sqrt(blue)))
-                unit = where_inside(x, width if y < height else 0, fill(UNIT), fill(0))
-                strongest = maximum(red, maximum(green, blue)) * unit
-                store(out, y * FEATURES * stride + x, strongest, TILE)
-                store(
-                    out,
-                    (y * FEATURES + 1) * stride + x,
-                    (red + green + blue) * unit * (1 / 3),
-                    TILE,
+                    dr, dg = decay(r * r * rate, 5) * peak, decay(g * g * rate, 5) * peak
+                    db = decay(b * b * rate, 5) * peak
+                    red += dr * doubled(load(weights, place))
+                    green += dg * doubled(load(weights, place + count * places))
+                    blue += db * doubled(load(weights, place + 2 * count * places))
+                    anywhere += minimum(dr, minimum(dg, db)) * frame_weights[k]
+                    place += places
+                red, green, blue = _as_odds(red), _as_odds(green), _as_odds(blue)
+                planes = (
+                    maximum(red, maximum(green, blue)),
+                    (red + green + blue) * (1 / 3),
+                    _as_odds(anywhere),
                 )
-                store(odds, y * stride + x, maximum(load(odds, y * stride + x), strongest), TILE)
+                unit = where_inside(x, width if y < height else 0, fill(UNIT), fill(0))
+                at = y * FEATURES * stride + x
+                for plane in planes:
+                    store(out, at, plane * unit, TILE)
+                    at += stride
+
+
+@subroutine
+def _as_odds(ratio: Any) -> Any:
+    """From the noise's density over the objects'. It is 0 where they are equal, and at most 1."""
+    return 1 - sqrt(sqrt(sqrt(ratio)))
 
 
 @subroutine
@@ -119,6 +135,20 @@ def _grey(planes: np.ndarray, at: int, size: int) -> Any:
 
 
 @subroutine
+def _nearest(background: np.ndarray, y: int, x: int, r: Any, g: Any, b: Any, least: Any) -> Any:
+    """The distance of a colour from the most similar of the background's nearby."""
+    _, height, width = background.shape
+    size = height * width
+    for down, across in _SWAYS:
+        if 0 <= y + down < height:
+            at = (y + down) * width + x + across
+            gap = maximum(abs(r - load(background, at)), abs(g - load(background, at + size)))
+            gap = maximum(gap, abs(b - load(background, at + 2 * size)))
+            least = where_inside(x + across, width, minimum(least, gap), least)
+    return least
+
+
+@subroutine
 def _contrast(across: Any, down: Any) -> Any:
     return _squashed(sqrt(across * across + down * down), fill(0.08))
 
@@ -128,11 +158,15 @@ def _differences(
     frame: Floats3,
     background: Floats3,
     previous: Floats2,
+    earlier: Floats2,
+    sway: Floats3,
     deviation: Floats2,
+    spread: Floats2,
+    traffic: Floats2,
     tiles: Ints2,
     out: Shorts3,
 ) -> None:
-    """Planes 2 to 13, as docs/network.md lists them."""
+    """The other planes, as docs/network.md lists them."""
     height, width = deviation.shape
     size, stride = height * width, out.shape[2]
     for run in range(len(tiles)):
@@ -148,22 +182,36 @@ def _differences(
                 largest = maximum(abs(r - red), maximum(abs(g - green), abs(b - blue)))
                 across, down = _gradient(frame, y, x, seen)
                 known_across, known_down = _gradient(background, y, x, known)
+                residual, half = seen - known, 6 * (noise + 0.3)
+                before, long_before = load(previous, at), load(earlier, at)
+                place = y // 2 * spread.shape[1] + x // 2
                 planes = (
-                    _squashed(seen - known, 6 * (noise + 0.3)),
-                    _squashed(load(previous, at), 6 * (noise + 0.3)),
+                    _squashed(residual, half),
+                    _squashed(before, half),
+                    _squashed(long_before, half),
+                    _squashed(abs(residual - before), half),
+                    _squashed(abs(residual - long_before), half),
                     _squashed(sqrt(dr * dr + dg * dg + db * db), 5 * (noise + 0.3)),
                     _squashed(largest, fill(25)),
                     _squashed(lighter, fill(0.3)),
                     _squashed(_change(b, blue) - _change(r, red), fill(0.1)),
                     _squashed(_change(g, green) - lighter, fill(0.05)),
                     sqrt(known) * (1 / 8) - 1,
+                    seen * (1 / 128) - 1,
                     _squashed(noise, fill(4)) - 1,
+                    _squashed(doubled(load(spread, place)), fill(4)) - 1,
+                    2 * sqrt(doubled(load(traffic, place))),
                     _contrast(across, down),
                     _contrast(known_across, known_down),
                     _contrast(across - known_across, down - known_down),
+                    _squashed(abs(down), fill(0.01)) - 1,
+                    minimum(maximum(residual * (1 / 64), -2), 2),
+                    _squashed(_nearest(background, y, x, r, g, b, largest), fill(15)),
+                    2 * doubled(load(sway, place)),
+                    _squashed(doubled(load(sway, place + spread.size)), fill(8)),
                 )
                 unit = where_inside(x, width if y < height else 0, fill(UNIT), fill(0))
-                at = (y * FEATURES + 2) * stride + x
+                at = (y * FEATURES + _ODDS) * stride + x
                 for plane in planes:
                     store(out, at, plane * unit, TILE)
                     at += stride

@@ -68,9 +68,11 @@ class Network:
             height, FEATURES, -1
         )
         odds = np.full((height, width), LEAST_ODDS, np.int16)
+        features[:, 0] = LEAST_ODDS
         tables = program.layers, program.taps, program.weights, tiles, workspace
         for index, view in enumerate(views):
-            write_features(view, tiles, features, odds)
+            write_features(view, tiles, features)
+            np.maximum(odds, features[:, 0], out=odds)
             _run(program.further_view if index else program.first_view, *tables)
         _run(program.decision, *tables)
         log_odds = np.full((height, width), -LARGEST, np.int16)
@@ -112,10 +114,10 @@ class _Program:
         skips: list[int] = []
         while (name := f"down{len(skips)}") + ".weight" in arrays:
             skips.append(latest)
-            latest = self._layer(f"{name}b", self._layer(name, latest, stride=2))
+            latest = self._layer(name, latest, stride=2)
+            if f"{name}b.weight" in arrays:
+                latest = self._layer(f"{name}b", latest)
         for level, skip in enumerate(reversed(skips)):
-            if f"narrow{level}.weight" in arrays:
-                latest = self._layer(f"narrow{level}", latest, _LINEAR)
             self._steps.append((_ADD_ENLARGED, latest, skip, 0, 0, 0))
             latest = self._layer(f"up{level}", skip)
         self._layer("head", latest, _LINEAR)

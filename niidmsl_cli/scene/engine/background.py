@@ -8,6 +8,7 @@ from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.imaging.planes import compose, to_planes
 from niidmsl_cli.imaging.pose import Pose
 from niidmsl_cli.masks.evidence import Evidence
+from niidmsl_cli.masks.history import History
 from niidmsl_cli.runtime.deferred import Deferred
 from niidmsl_cli.scene.engine.adaptation.absorption import Absorption
 from niidmsl_cli.scene.engine.adaptation.fine_detail import FineDetail
@@ -43,6 +44,7 @@ class Background:
         self._setup, self.shape = setup, scene.basis.shape[2:]
         self.absorption = Absorption(self.shape, setup.absorb_after)
         self.detail = FineDetail(scene.detail, setup, self.shape, is_new)
+        self._history = History(self.shape)
         self.take(scene)
         self.pause()
 
@@ -59,7 +61,7 @@ class Background:
         """Another scene shows, so nothing of the latest frame holds for the next."""
         self.objects = np.zeros(self.shape, np.uint8)  # the latest mask that was asked for
         self.gain: float | None = None
-        self._previous: np.ndarray | None = None  # the latest residual
+        self._history.pause()
         self._composed: tuple[np.ndarray, np.ndarray] | None = None  # coefficients, background
         self._rendering: Rendering | None = None
         self.detail.release()
@@ -79,12 +81,12 @@ class Background:
         background = self._light.unclipped(background, planes, float(found[0]))
         if not pose.is_still:
             np.copyto(planes, background, where=pose.unseen(self.shape))
-        evidence = Evidence(planes, background, self.noise, self._previous, setup.region)
+        evidence = Evidence(planes, background, self.noise, self._history.past, setup.region)
         return Sighting(frame, pose, found, evidence, uncovered)
 
     def remember(self, seen: Sighting) -> None:
         """This was the latest frame."""
-        self._previous = seen.evidence.residual
+        self._history.add(seen.evidence.residual)
         self.probes.remember(seen.coefficients)
         self.gain = seen.gain
 

@@ -184,7 +184,7 @@ class Selection:
         footage = (one for one in self.library if not (one in self._cards or one.is_warming_up))
         if is_blank and any(footage):
             return None
-        origin = Origin.INTERRUPTION
+        origin = Origin.INTERRUPTION if self.library or is_blank else Origin.FIRST
         new = open_scene(frame, self._setup, origin, (same_view, mask()) if same_view else None)
         if is_blank:
             self._cards.add(new)

@@ -9,13 +9,11 @@ from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.imaging.planes import to_planes
 from niidmsl_cli.imaging.pose import STILL
 from niidmsl_cli.imaging.runs import NO_RUNS
-from niidmsl_cli.masks.flicker import CLUTTER_FADING
-from niidmsl_cli.masks.network.unet import load_network
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.runtime.deferred import Deferred, ready
 from niidmsl_cli.scene.engine.background import Sighting
 from niidmsl_cli.scene.engine.result import FrameResult, Masks
-from niidmsl_cli.scene.engine.segmentation import Segmentation, final_mask, segment
+from niidmsl_cli.scene.engine.segmentation import segment
 from niidmsl_cli.scene.engine.selection import Selection
 from niidmsl_cli.scene.engine.setup import ViewSetup
 from niidmsl_cli.scene.engine.timeline import Timeline
@@ -40,15 +38,13 @@ class ViewSeparator:
     ) -> None:
         views = tuple(model.noise) or view_names(model.name, model.channels, settings)
         # A refit runs beside the frames, on one thread.
-        settings, network = replace(settings, threads=1), load_network(settings.weights)
-        self._setup = ViewSetup(format, model.factor, settings, roi, views, network)
+        settings = replace(settings, threads=1)
+        self._setup = ViewSetup(format, model.factor, settings, roi, views)
         self._model, self._sampled_until = replace(model, scenes=[]), sampled_until
         self._timeline = Timeline()
         self._selection = Selection(model.scenes, self._setup, self._timeline)
         size = -(-model.height // model.factor), -(-model.width // model.factor)
         self._mask = self._nothing = ready(np.zeros(size, np.uint8))
-        self._segmentation: Deferred[Segmentation] | None = None  # the latest
-        self._clutter = 0.0
         self._latest: FrameResult | None = None  # that showed a scene
         # The share of --absorb-after that each frame counts for, if not its time. At 0, a scene
         # learns nothing once it has warmed up.
@@ -77,11 +73,11 @@ class ViewSeparator:
         """The scenes are on a scale that no longer holds."""
         self._setup = replace(self._setup, format=replace(self._setup.format, levels=levels))
         self._selection = Selection([], self._setup, self._timeline)
-        self._mask, self._segmentation, self._latest = self._nothing, None, None
+        self._mask, self._latest = self._nothing, None
 
     @property
-    def is_warming_up(self) -> bool:
-        return self._selection.current is None or self._selection.current.is_warming_up
+    def is_silent(self) -> bool:
+        return self._selection.current is None or self._selection.current.is_silent
 
     def conclude(
         self, frame: Frame, seen: Sighting | None, probability: Deferred[np.ndarray] | None
@@ -91,7 +87,7 @@ class ViewSeparator:
         if seen is None or scene is None:
             timeline.add(frame.number, None)
             return self._card_result(frame)
-        if scene.is_warming_up:
+        if scene.is_silent:
             timeline.add_undecided(frame.number)
             self._mask = probability = self._nothing
             result = self._result(scene, seen, None, probability)
@@ -99,7 +95,8 @@ class ViewSeparator:
             self._selection.drop_cards()
             timeline.add(frame.number, self._number(scene))
             probability = probability or self._nothing
-            self._mask = self._segment(scene, seen, probability)
+            references = scene.background.small_object_references(seen)
+            self._mask = Deferred(segment, seen, probability, references, self._setup)
             result = self._latest = self._result(scene, seen, scene.number, probability)
         is_sampled = frame.time <= self._sampled_until and not scene.is_new
         scene.learn(seen, self._mask, probability, not is_sampled, self.learning_rate)
@@ -123,16 +120,6 @@ class ViewSeparator:
         if scene.number is None:
             scene.number = max((one.scene or 0 for one in self.stretches), default=0) + 1
         return scene.number
-
-    def _segment(
-        self, scene: LiveScene, seen: Sighting, probability: Deferred[np.ndarray]
-    ) -> Deferred[np.ndarray]:
-        references, previous = scene.background.small_object_references(seen), self._segmentation
-        self._segmentation = Deferred(segment, seen, probability, references, self._setup.factor)
-        self._clutter *= CLUTTER_FADING
-        if scene.is_due:  # its segmentation is needed now in any case
-            self._clutter = max(self._clutter, self._segmentation().clutter)
-        return Deferred(final_mask, seen, self._segmentation, previous, self._clutter, self._setup)
 
     def _card_result(self, frame: Frame) -> FrameResult:
         """A card is its own background."""

@@ -7,7 +7,6 @@ import numpy as np
 
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.imaging.planes import shrunk_roi
-from niidmsl_cli.masks.network.unet import Network
 from niidmsl_cli.options.settings import Settings
 
 
@@ -18,7 +17,6 @@ class ViewSetup:
     settings: Settings
     roi: np.ndarray | None  # (H, W)
     views: tuple[str, ...]
-    network: Network
 
     @property
     def absorb_after(self) -> float:

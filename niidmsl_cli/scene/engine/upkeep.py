@@ -11,7 +11,7 @@ from niidmsl_cli.imaging.planes import compose
 from niidmsl_cli.imaging.pose import STILL
 from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.evidence import BLUR_REACH
-from niidmsl_cli.masks.noise import count_residuals, forget_oldest
+from niidmsl_cli.masks.noise import FRAMES_PER_COUNT, count_residuals, forget_oldest
 from niidmsl_cli.scene import ghosts
 from niidmsl_cli.scene.engine.adaptation.drift import follow_drift, per_unit_gain
 from niidmsl_cli.scene.engine.adaptation.refitting import Refit, Refitter
@@ -22,13 +22,14 @@ from niidmsl_cli.scene.recognition import MUCH_CHANGED
 from niidmsl_cli.scene.recorded_time import longest_step
 
 # It adapts every so many frames, and the weights of the noise every so many of those updates.
-FRAMES_PER_UPDATE, UPDATES_PER_WEIGHTS = 8, 8
-# A scene that starts from one picture has empty masks for this many frames, to learn its noise.
+FRAMES_PER_UPDATE, UPDATES_PER_WEIGHTS = FRAMES_PER_COUNT, 8
+# A scene that starts from one picture adapts to each of this many frames, to learn its noise.
 WARM_UP = 5
 
 
 class Origin(Enum):
     FITTED = "a sample or a saved model"
+    FIRST = "a camera's first frame"
     INTERRUPTION = "a frame that no known scene explains, which may be a flash or part of a pan"
     NUDGE = "a known scene, a few pixels along"
 
@@ -44,8 +45,10 @@ class LiveScene:
         """`kept` is where a new scene's picture lies behind an object."""
         self._setup, self._kept, self.is_new = setup, kept, origin is not Origin.FITTED
         self.background = Background(scene, setup, self.is_new)
-        self._warm_up = WARM_UP if origin is Origin.INTERRUPTION else 0
+        self._warm_up = WARM_UP if origin in (Origin.FIRST, Origin.INTERRUPTION) else 0
+        self._silence = 1 if origin is Origin.FIRST else self._warm_up
         self._refitter = Refitter(setup, is_new=self._warm_up > 0)
+        self._counted: np.ndarray | None = None  # the residuals that were counted last
         self._time: float | None = None
         self._seconds = 0.0  # since the last update
         self._step = float(1 / setup.format.rate)  # the seconds that the latest frame counted for
@@ -58,18 +61,18 @@ class LiveScene:
         return self.frames < self._warm_up
 
     @property
-    def is_provisional(self) -> bool:
-        """Whether it has given no mask yet."""
-        return 0 < self._warm_up >= self.frames
+    def is_silent(self) -> bool:
+        """Whether it is too young to give a mask."""
+        return self.frames < self._silence
 
     @property
-    def is_due(self) -> bool:
-        """Whether the background adapts to the next frame that it learns from."""
-        return self.is_warming_up or self.frames % FRAMES_PER_UPDATE == 0
+    def is_provisional(self) -> bool:
+        """Whether it has given no mask yet."""
+        return 0 < self._silence >= self.frames
 
     def pause(self, scenes: int) -> None:
         """Another of so many scenes shows."""
-        self._time = None
+        self._time = self._counted = None
         self._refitter.thin(scenes)
         self.background.pause()
 
@@ -89,11 +92,11 @@ class LiveScene:
         background = self.background
         self._advance_clock(seen.frame.time, rate)
         background.remember(seen)
-        if rate == 0 and not self.is_provisional:
+        if rate == 0 and not (self.is_provisional or self.is_warming_up):
             background.objects = mask()
             return
         background.absorption.time_uncovered(seen.uncovered)
-        is_due = self.is_due
+        is_due = self.is_warming_up or self.frames % FRAMES_PER_UPDATE == 0
         is_kept = refits and self._refitter.wants_frame
         # Robust coefficients can do with an older mask, unless objects cover much of the scene.
         if is_due or is_kept or seen.evidence.disturbance > MUCH_CHANGED:
@@ -124,7 +127,8 @@ class LiveScene:
         background, evidence = self.background, seen.evidence
         level, counts = background.scene.basis[0], background.scene.residual_counts
         if self.frames or not self.is_warming_up:  # a new scene's first frame is its background
-            count_residuals(evidence.whole_frame, evidence.background, occluded, counts)
+            self._counted = np.zeros_like(level) if self._counted is None else self._counted
+            count_residuals(evidence.whole_frame, evidence.background, self._counted, counts)
         follow_drift(level, evidence, occluded, seen.gain)
         replaced = background.absorption.update(level, evidence, mask, seen.gain, self._seconds)
         if replaced.any():
@@ -147,8 +151,9 @@ class LiveScene:
         before, kept = compose(background.scene.basis, seen.coefficients), np.ones(mask.shape, bool)
         if refit.has_own_level:
             kept = self._places_to_keep(seen, mask)
-        counts = np.where(kept[::2, ::2], background.scene.residual_counts, scene.residual_counts)
-        background.take(replace(scene, residual_counts=counts))
+        else:
+            scene = replace(scene, residual_counts=background.scene.residual_counts)
+        background.take(scene)
         now = background.probes.coefficients(before, np.zeros_like(mask))
         gap = before - compose(scene.basis, now)
         has_changed = np.abs(gap).max(axis=0) > 3 * background.noise.deviation + 3

@@ -7,11 +7,10 @@ from functools import partial
 import cv2
 import numpy as np
 
-from niidmsl_cli.imaging.morphology import blobs_of, dilated, label_means
+from niidmsl_cli.imaging.morphology import dilated
 from niidmsl_cli.imaging.planes import (
     CLIPPED,
     compose,
-    largest_difference,
     local_mean,
     shrunk_roi,
     to_planes,
@@ -21,7 +20,7 @@ from niidmsl_cli.masks import decision
 from niidmsl_cli.masks.evidence import BLUR_REACH, Evidence
 from niidmsl_cli.masks.network.unet import load_network
 from niidmsl_cli.masks.noise import (
-    PlaceNoise,
+    FRAMES_PER_COUNT,
     count_residuals,
     no_counts,
     unseen_counts,
@@ -37,11 +36,13 @@ from niidmsl_cli.scene.views import quantisation_step, unfitted_noise
 
 PROBES = 1200
 ROUNDS = 2
-# A changing blob over this share of the frame, and fainter than this many grey levels, is left in
-# the fit. It may be a wave, and what is occluded from the fit can never become its noise.
-WAVE_AREA, WAVE_CONTRAST = 0.03, 30.0
+# Where objects pass for this share of the time, the few that the network misses would outweigh the
+# ground. So every outlier is left out of the fit there.
+CROWDED = 0.5
 # A frame is overexposed if it is this many times as bright as the dimmest share of the frames.
 OVEREXPOSURE, DIM_SHARE = 1.3, 0.08
+
+_Pair = Callable[[int], tuple[np.ndarray, np.ndarray]]  # a frame and its background, by index
 
 
 @dataclass(frozen=True)
@@ -125,55 +126,35 @@ def _solve(start: Initialisation, variation: Variation) -> Scene:
     if len(coefficients) == 1:  # a lone frame is its own background, and tells nothing of noise
         noise, counts = unfitted_noise(start.views), unseen_counts(*size)
         return replace(scene, noise=noise, residual_counts=counts)
-    for index, covered in enumerate(occluded):
-        count_residuals(*_frame_and_background(start, scene, index), covered, counts)
-    return replace(scene, bounds=variation.bounds)
+    numbers = start.sample.numbers[start.sample.present]
+    counts = residual_counts(partial(_frame_and_background, start, scene), numbers)
+    return replace(scene, residual_counts=counts, bounds=variation.bounds)
+
+
+def residual_counts(pair: _Pair, numbers: np.ndarray) -> np.ndarray:
+    """Each place's histogram over the frames with these numbers."""
+    earlier = np.zeros_like(pair(0)[0])
+    counts = no_counts(*earlier.shape[1:])
+    # Frames that follow each other closely are taken in several passes, as the engine counts them.
+    apart = (numbers[-1] - numbers[0] + 1) / len(numbers)
+    passes = max(min(round(FRAMES_PER_COUNT / apart), len(numbers) // 3), 1)
+    for index in np.argsort(np.arange(len(numbers)) % passes, kind="stable"):
+        count_residuals(*pair(index), earlier, counts)
+    return counts
 
 
 def _with_objects_found(start: Initialisation, scene: Scene, settings: Settings) -> Initialisation:
-    noise, region = scene.place_noise(), shrunk_roi(start.sample.roi, start.sample.factor)
-    pair = partial(_frame_and_background, start, scene)
-    return replace(start, occluded=find_objects(pair, len(start.pixels), noise, region, settings))
-
-
-def find_objects(
-    pair: Callable[[int], tuple[np.ndarray, np.ndarray]],
-    count: int,
-    noise: PlaceNoise,
-    region: np.ndarray | None,
-    settings: Settings,
-    chosen: Callable[[np.ndarray], np.ndarray] = decision.suspects,
-) -> np.ndarray:
-    """(count, h, w): where each frame hides its background, by the `chosen` probabilities.
-
-    `pair` gives a frame and its background.
-    """
-    network = load_network(settings.weights)
+    noise, network = scene.place_noise(), load_network(settings.weights)
+    region = shrunk_roi(start.sample.roi, start.sample.factor)
+    is_crowded = cv2.resize(cv2.blur(noise.traffic, (5, 5)), noise.deviation.shape[::-1]) > CROWDED
 
     def occluded(index: int) -> np.ndarray:
-        evidence = Evidence(*pair(index), noise, region=region)
-        mask = chosen(decision.probability([evidence], network))
-        if index and cv2.countNonZero(mask) > WAVE_AREA * mask.size:
-            mask = _without_waves(
-                mask, evidence, lambda: Evidence(*pair(index - 1), noise, region=region)
-            )
-        return evidence.occluded(mask)
+        evidence = Evidence(*_frame_and_background(start, scene, index), noise, region=region)
+        found = decision.suspects(decision.probability([evidence], network))
+        return evidence.occluded(found | (evidence.outliers() * is_crowded))
 
-    return np.stack(mapped(occluded, range(count), settings.threads))
-
-
-def _without_waves(mask: np.ndarray, now: Evidence, before: Callable[[], Evidence]) -> np.ndarray:
-    labels, areas = blobs_of(mask)
-    is_wave = areas > WAVE_AREA * mask.size
-    if is_wave.any():
-        contrast = label_means(
-            labels, len(areas), largest_difference(now.whole_frame, now.background)
-        )
-        is_wave &= contrast < WAVE_CONTRAST
-    if not is_wave.any():
-        return mask
-    change = np.abs(cv2.blur(now.residual - before().residual, (3, 3)))
-    return mask * ~(is_wave & (label_means(labels, len(areas), change) > contrast / 5)).take(labels)
+    each = mapped(occluded, range(len(start.pixels)), settings.threads)
+    return replace(start, occluded=np.stack(each))
 
 
 def _frame_and_background(

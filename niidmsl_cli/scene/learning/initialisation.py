@@ -1,15 +1,13 @@
 """A first look at one scene's frames: roughly its background, and what hides it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from niidmsl_cli.imaging import registration
 from niidmsl_cli.imaging.planes import (
     CLIPPED,
-    largest_difference,
     shrunk_roi,
     stacked,
     to_grey,
@@ -18,15 +16,16 @@ from niidmsl_cli.imaging.planes import (
 from niidmsl_cli.imaging.pose import STILL, Pose
 from niidmsl_cli.imaging.resample import resize
 from niidmsl_cli.imaging.spread import spread
-from niidmsl_cli.masks import decision
-from niidmsl_cli.masks.noise import REMEMBERED_RESIDUALS, PlaceNoise, gaussian_counts
+from niidmsl_cli.masks.evidence import Evidence
+from niidmsl_cli.masks.noise import PlaceNoise
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.scene.learning import reference, texture
 from niidmsl_cli.scene.learning.estimation import (
     Initialisation,
     choose_probes,
-    find_objects,
+    residual_counts,
 )
+from niidmsl_cli.scene.learning.threads import mapped
 from niidmsl_cli.scene.recognition import LIGHT_RANGE, Thumbnail, compare
 from niidmsl_cli.scene.types import CameraSample
 from niidmsl_cli.scene.views import unfitted_noise
@@ -34,10 +33,6 @@ from niidmsl_cli.scene.views import unfitted_noise
 # Pixels in each small frame, and in all of them, since a short sample can afford larger ones.
 SMALL_PIXELS, PIXEL_BUDGET = 24_000, 1_600_000
 NOISE_FRAMES = 24
-# Every place is taken to be free of moving objects for this share of the time.
-QUIET_SHARE = 0.15
-# In grey levels: a neighbourhood that changes more than this in its quiet moments is foliage.
-RESTLESS_CHANGE = 11.0
 
 
 def initialise(sample: CameraSample, views: Sequence[str], settings: Settings) -> Initialisation:
@@ -75,9 +70,15 @@ def initialise(sample: CameraSample, views: Sequence[str], settings: Settings) -
         )
 
     some = spread(len(pixels), NOISE_FRAMES)
-    noise = _first_noise(lambda n: np.subtract(*pair(some[n])), len(some), float(level.mean()))
-    # This noise is too narrow among leaves, so a mere suspicion hides nothing yet.
-    occluded = find_objects(pair, len(pixels), noise, region, settings, decision.mask_of)
+    counts = residual_counts(lambda n: pair(some[n]), sample.numbers[sample.present][some])
+    ladder = list(unfitted_noise(views).values())
+    noise = PlaceNoise(ladder, counts, (height, width), None, float(level.mean()))
+
+    def outliers(index: int) -> np.ndarray:
+        evidence = Evidence(*pair(index), noise, region=region)
+        return evidence.occluded(evidence.outliers())
+
+    occluded = np.stack(mapped(outliers, range(len(pixels)), settings.threads))
     probes = choose_probes(pixels, region, settings.seed)
     return Initialisation(sample, views, pixels, poses, level, gains, occluded, probes)
 
@@ -123,21 +124,3 @@ def _under_one_light(frames: np.ndarray, gains: np.ndarray) -> np.ndarray:
         floor = dimmest * (frame > CLIPPED)
         np.maximum(frame * scale, floor, out=frame)
     return frames
-
-
-def _first_noise(
-    residual: Callable[[int], np.ndarray], count: int, brightness: float
-) -> PlaceNoise:
-    """From how much each place changes when it is quiet, which a resting object leaves alone."""
-    lag = max(count // 8, 1)
-    steps = (largest_difference(residual(n), residual((n + lag) % count)) for n in range(count))
-    changes = np.stack([cv2.blur(step, (5, 5))[::2, ::2].copy() for step in steps], axis=-1)
-    changes.sort()
-    quiet, usual = (changes[..., int(share * count)] for share in (QUIET_SHARE, 0.5))
-    # Foliage is never quiet, so its usual change is its noise.
-    quiet = np.where(cv2.blur(quiet, (9, 9)) > RESTLESS_CHANGE, usual, quiet)
-    deviation = cv2.resize(quiet, residual(0).shape[:0:-1])
-    counts = gaussian_counts(np.stack([deviation] * 3), REMEMBERED_RESIDUALS / 4)
-    return PlaceNoise(
-        list(unfitted_noise(["any"]).values()), counts, deviation.shape, None, brightness
-    )

@@ -11,7 +11,7 @@ from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.imaging.morphology import dilated
 from niidmsl_cli.imaging.runs import find_runs
 from niidmsl_cli.masks import decision
-from niidmsl_cli.masks.evidence import Evidence
+from niidmsl_cli.masks.evidence import Evidence, Past
 from niidmsl_cli.runtime.deferred import Deferred
 from niidmsl_cli.scene.engine.background import Sighting
 from niidmsl_cli.scene.engine.result import FrameResult
@@ -31,7 +31,7 @@ def separate_views(
     evidence = {
         index: _in_frame(one)
         for index, one in enumerate(seen)
-        if one and not views[index].is_warming_up
+        if one and not views[index].is_silent
     }
     if not evidence:
         return [
@@ -70,10 +70,10 @@ def _in_frame(seen: Sighting) -> Evidence:
 
     noise = copy.copy(evidence.noise)
     noise.deviation, noise.weights = moved(noise.deviation), moved(noise.weights, 0.5)
-    frame, background, previous = map(
-        moved, (evidence.frame, evidence.background, evidence.previous)
-    )
-    return Evidence(frame, background, noise, previous)
+    noise.spread, noise.traffic = moved(noise.spread, 0.5), moved(noise.traffic, 0.5)
+    previous, earlier, sway = evidence.past
+    past = Past(moved(previous), moved(earlier), moved(sway, 0.5))
+    return Evidence(moved(evidence.frame), moved(evidence.background), noise, past)
 
 
 def _sharpest(

@@ -80,7 +80,7 @@ class ChannelSeparator(CameraSeparator):
     def joined(self, frame: Frame, results: Sequence[Separation]) -> Composite:
         self._format = frame.format  # a stream's levels may change
         number = self._number([result.scene for result in results])
-        if number is None and any(view.is_warming_up for view in self.adaptive_views):
+        if number is None and any(view.is_silent for view in self.adaptive_views):
             self._timeline.add_undecided(frame.number)
         else:
             self._timeline.add(frame.number, number)

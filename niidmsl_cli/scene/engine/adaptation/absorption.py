@@ -60,6 +60,8 @@ class Absorption:
     ) -> np.ndarray:
         """`seconds` have passed since the last update. Returns where `level` was replaced."""
         frame, background = evidence.frame, evidence.background
+        if cv2.hasNonZero(mask):  # the network may mark only part of a ghost, and so hide its edge
+            mask = mask | evidence.around(mask)
         _time_rests(frame, dilated(mask), evidence.significance, seconds, self._held, self._clocks)
         rest, covered, settling, bare = self._clocks
         due = (rest >= self._absorb_after) | (covered >= RESTLESS * self._absorb_after)
