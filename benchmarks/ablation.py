@@ -53,8 +53,8 @@ STAGES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     ),
     "Leaving outliers out where it is crowded": ({f"{SCENE}.learning.estimation.CROWDED": 1}, {}),
     "Adding the mixture's odds": ({f"{MASKS}.decision.MIXTURE_WEIGHT": 0.0}, {}),
-    "A least evidence for each blob": ({f"{MASKS}.decision.BLOB_EVIDENCE": 0.0}, {}),
-    "Dropping blobs with the ground's texture": ({f"{MASKS}.decision.SHADOW_CORRELATION": 1}, {}),
+    "A least evidence for each blob": ({f"{MASKS}.blobs.BLOB_EVIDENCE": 0.0}, {}),
+    "Dropping blobs with the ground's texture": ({f"{MASKS}.blobs.SHADOW_CORRELATION": 1}, {}),
     "Small objects at full size": (
         {f"{SCENE}.engine.segmentation.add_small_objects": lambda mask, *rest: mask},
         {},

@@ -9,9 +9,10 @@ import numpy as np
 
 from niidmsl_cli.imaging.morphology import dilated, eroded
 from niidmsl_cli.imaging.resample import shrink
-from niidmsl_cli.imaging.runs import LABEL, ROW, START, STOP, connect, find_runs
-from niidmsl_cli.kernels.arrays import Bools1, Bytes2, Doubles2, Floats2, Ints2, Shorts2
+from niidmsl_cli.imaging.runs import ROW, START, STOP, find_runs
+from niidmsl_cli.kernels.arrays import Floats2, Ints2, Shorts2
 from niidmsl_cli.kernels.jit import kernel
+from niidmsl_cli.masks.blobs import drop_false_blobs
 from niidmsl_cli.masks.evidence import CELL, Evidence
 from niidmsl_cli.masks.network.convolution import LARGEST
 from niidmsl_cli.masks.network.features import TILE, UNIT
@@ -27,11 +28,6 @@ MIXTURE_WEIGHT = 1.4
 SOLID_REACH, MOST_NOISE = 2, 10.0
 # A cell with this much evidence wakes the network, which also sees so many cells around it.
 WAKING, CONTEXT = 2.0, 2
-# A blob is dropped unless its cells have this much evidence on average.
-BLOB_EVIDENCE = 1.5
-# A dark blob is a shadow if its texture correlates this well with the ground's. Texture is the
-# steps between pixels, between these sizes in grey levels, so that an outline counts for little.
-SHADOW_CORRELATION, FAINT_TEXTURE, TEXTURE = 0.8, 1.0, np.float32(4)
 
 _STEPS_PER_NAT = 16
 _PROBABILITIES = (255 / (1 + np.exp((127.5 - np.arange(256)) / _STEPS_PER_NAT))).round().astype("B")
@@ -59,8 +55,7 @@ def probability(
     decided = decided[:height, :width][box]
     steps = cv2.addWeighted(decided, scale, decided, 0, middle, dtype=cv2.CV_8U)
     cv2.LUT(steps, _PROBABILITIES, result[box])
-    runs = find_runs(mask_of(result))
-    _drop_blobs(runs, _are_false(runs, views, cells), result)
+    drop_false_blobs(find_runs(mask_of(result)), views, cells, result)
     return result
 
 
@@ -106,44 +101,3 @@ def _tiles(awake: np.ndarray) -> np.ndarray:
     outlines = cv2.findContours(tiles, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     cv2.drawContours(tiles, outlines, -1, [1], cv2.FILLED)  # an object's middle may be camouflaged
     return tiles
-
-
-def _are_false(runs: np.ndarray, views: Sequence[Evidence], cells: np.ndarray) -> np.ndarray:
-    """For each blob, whether it has little evidence of its own or is a shadow in every view."""
-    count, is_false = connect(runs), np.ones(1, bool)
-    for view in views:
-        sums = np.zeros((count, 6))
-        _sum_blobs(runs, cells, view.frame[1], view.background[1], sums)
-        area, evidence, residual, shared, seen, known = sums.T
-        has_texture = np.minimum(seen, known) > area * FAINT_TEXTURE**2
-        beyond_chance = SHADOW_CORRELATION + area**-0.5
-        shows_ground = has_texture & (shared > beyond_chance * np.sqrt(seen * known))
-        is_false = is_false & shows_ground & (residual < 0)
-    return is_false | (evidence <= BLOB_EVIDENCE * area)
-
-
-@kernel
-def _sum_blobs(
-    runs: Ints2, cells: Floats2, frame: Floats2, background: Floats2, sums: Doubles2
-) -> None:
-    """Each blob's area, evidence and residual, and the products of the pictures' textures."""
-    for run in range(len(runs)):
-        y, start, stop = runs[run, ROW], runs[run, START], runs[run, STOP]
-        evidence = residual = shared = seen = known = np.float32(0)
-        for x in range(start, stop):
-            here, before = np.uintp(x), np.uintp(max(x - 1, start))
-            new = min(max(frame[y, here] - frame[y, before], -TEXTURE), TEXTURE)
-            old = min(max(background[y, here] - background[y, before], -TEXTURE), TEXTURE)
-            evidence += cells[y // CELL, np.uintp(x // CELL)]
-            residual += frame[y, here] - background[y, here]
-            shared, seen, known = shared + new * old, seen + new * new, known + old * old
-        totals = np.float32(stop - start), evidence, residual, shared, seen, known
-        for index, total in enumerate(totals):
-            sums[runs[run, LABEL], index] += total
-
-
-@kernel
-def _drop_blobs(runs: Ints2, is_false: Bools1, probability: Bytes2) -> None:
-    for run in range(len(runs)):
-        if is_false[runs[run, LABEL]]:
-            probability[runs[run, ROW], runs[run, START] : runs[run, STOP]] = 127
