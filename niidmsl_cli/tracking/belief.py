@@ -11,6 +11,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from niidmsl_cli.scene.ghosts import SURE_GHOST
+from niidmsl_cli.tracking.clutter import Clutter
 from niidmsl_cli.tracking.patches import Patch
 from niidmsl_cli.tracking.records import Box, Moment
 from niidmsl_cli.tracking.track import Detection, Track
@@ -29,6 +30,8 @@ CLEAR_OUTLINE, FAINT_OUTLINE = -0.6, -0.15
 DOUBT_SHARE, LONGEST_DOUBT = 0.3, 2.0
 # It travels by its own size, but by at least and at most this many working pixels.
 LEAST_TRAVEL, MOST_TRAVEL = 3, 10
+# In clutter, nothing counts but travelling this far, which is more than a bough swings.
+CLUTTER_TRAVEL = 30
 # One that wanders must get this many times its size away, without a leap in this many seconds.
 WANDER, WANDER_SECONDS = 2.0, 1.0
 STRAIGHTNESS = 0.75  # the least share of its path by which a traveller advances
@@ -42,11 +45,12 @@ TEXT_BAND = 0.12
 # A tail or a speck stays within this many sizes of an object that is this many times as large, for
 # this share of its life.
 PART_REACH, PART_RATIO, PART_SHARE = 2.5, 6.0, 0.7
+THIN_RATIO = 2.0  # or else that has this many times both its area and its breadth
 # A large figure, whose height over its width is within these and that fills this much of its box,
-# may be someone further away. It must be as close as an echo.
-FIGURE_RATIOS, FIGURE_FILL = (1.5, 4.5), 0.45
+# may be someone further away. It must be this close.
+FIGURE_RATIOS, FIGURE_FILL, FIGURE_REACH = (1.5, 4.5), 0.45, 0.5
 # A reflection or a shadow stays this close to an object, with this share of its sharpness.
-ECHO_REACH, ECHO_SHARPNESS = 0.5, 0.45
+ECHO_REACH, ECHO_SHARPNESS = 1.0, 0.45
 
 
 class Entry(NamedTuple):
@@ -83,7 +87,10 @@ class _Leg:
 class Candidate:
     """A track that is not believed yet, with its latest detections."""
 
-    def __init__(self, first: Detection, frame: Box, factor: int, tick: float) -> None:
+    def __init__(
+        self, first: Detection, frame: Box, factor: int, tick: float, clutter: Clutter
+    ) -> None:
+        self._clutter = clutter
         self.backlog: deque[Entry] = deque()
         self._frame, self._factor, self._most_frames = frame, factor, BACKLOG_SECONDS / tick
         self._hosts: dict[Track, int] = {}  # the frames that it has spent beside larger objects
@@ -149,8 +156,10 @@ class Candidate:
             (LARGE_SIZE * self._factor) ** 2, FIGURE_FILL * width * height
         )
         is_young = seen.track.seen_at - seen.track.born_at < SMALL_TRAVEL_SECONDS
-        for one in takewhile(lambda one: one.area > PART_RATIO * seen.area, others):
-            if _is_near(seen, one, ECHO_REACH if is_figure else PART_REACH):
+        for one in takewhile(lambda one: one.area > THIN_RATIO * seen.area, others):
+            is_thin = one.track.breadth > THIN_RATIO * seen.track.breadth
+            is_lesser = is_thin or one.area > PART_RATIO * seen.area
+            if is_lesser and _is_near(seen, one, FIGURE_REACH if is_figure else PART_REACH):
                 frames = self._hosts.get(one.track, 0) + 1
                 self._hosts[one.track] = self._frames if is_young else frames
         since = seen.track.seen_at - BACKLOG_SECONDS
@@ -169,10 +178,14 @@ class Candidate:
         )
         doubt = min(DOUBT_SHARE * self._restless, LONGEST_DOUBT)
         needed = max(TRAVEL_SECONDS if is_conspicuous else SMALL_TRAVEL_SECONDS, doubt)
+        is_in_clutter = not is_sparse and self._clutter.is_around(track, track.seen_at)
         if track.seen_at - self._leg.since + 1.01 * tick >= needed:
             travel = _travel(self._leg.start.box, seen.box, frame) / self._factor
-            if travel >= min(max(size, LEAST_TRAVEL), MOST_TRAVEL):
+            usual = min(max(size, LEAST_TRAVEL), MOST_TRAVEL)
+            if travel >= (CLUTTER_TRAVEL if is_in_clutter else usual):
                 return SURE_GHOST
+        if is_in_clutter:
+            return None
         if track.seen_at - self._unbroken_since >= WANDER_SECONDS:
             travel = _travel(self._unbroken_from, seen.box, frame) / self._factor
             if travel >= WANDER * max(size, LEAST_TRAVEL):

@@ -18,6 +18,7 @@ from niidmsl_cli.tracking.patches import Patch
 from niidmsl_cli.tracking.records import Box, Change, Moment, State
 from niidmsl_cli.tracking.stillness import Stillness
 from niidmsl_cli.tracking.track import Detection, Track
+from niidmsl_cli.tracking.vacancies import Vacancies
 from niidmsl_cli.tracking.view import View
 
 # Seconds of stillness after which a region is tested for being a ghost, and after which it has
@@ -37,8 +38,8 @@ class _Place:
     change: Change  # what is to be told of it, or has been
     patch: Patch
     pose: Pose
-    track: Track
-    stopped_at: float
+    track: Track | None
+    stopped_at: float  # for a ghost with no track, when it was last found
     last_shown: Moment
     is_told: bool = False
 
@@ -54,6 +55,7 @@ class Places:
     def __init__(self, format: Format, stillness: Stillness, numbers: Iterator[int]) -> None:
         self._format, self._stillness, self._numbers = format, stillness, numbers
         self._watched: list[_Place] = []
+        self._vacancies = Vacancies()
         self._looked_at = -math.inf
 
     def examine(
@@ -77,16 +79,24 @@ class Places:
             state = _state_of(track, patch, track.was_brought(stopped_at, seen.area))
             if not (state and self._is_distinct(seen, patch, view.factor)):
                 continue
-            if self._is_known(view, patch, track, state):
+            if known := self._known(view, patch, state):
+                known.track = track
                 continue
-            separation = view.separation
-            picture = separation.background() if state == "gone" else separation.frame.picture()
-            jpeg = crop(picture, self._format, patch.box)
-            change = Change(next(self._numbers), state, since, patch.box, seen.area, None, jpeg)
-            place = _Place(change, patch, view.pose, track, stopped_at, view.moment)
-            self._watched = [*self._watched[1 - MOST_WATCHED :], place]
+            place = self._watch(view, patch, state, since, seen.area, track, stopped_at)
             if state == "gone" and track.has_stirred:
                 yield self._tell(place, view)
+
+    def find_vacated(self, view: View, now: float) -> Iterator[Change]:
+        """Tell of ghosts outside the mask, if they were background for as long as it takes."""
+        for runs, since, matched_at in self._vacancies.find(view, now):
+            patch = Patch(view, runs)
+            if matched_at < LEFT_SECONDS or may_be_text(patch.box, self._format.height):
+                continue
+            if known := self._known(view, patch, "gone"):
+                known.stopped_at = now
+            elif patch.ghost_score > DISTINCT_OUTLINE and not patch.is_scenery:
+                area = int(patch.inside.sum()) * view.factor**2
+                yield self._tell(self._watch(view, patch, "gone", since, area, None, now), view)
 
     def look(self, view: View, now: float, is_last: bool = False) -> Iterator[Change]:
         """Tell of the objects that have stayed long enough, and of those that have gone."""
@@ -95,7 +105,8 @@ class Places:
         self._looked_at = now
         for place in list(self._watched):
             if place.change.state == "gone":
-                if now - place.track.seen_at > GHOST_MEMORY:
+                tracked_at = place.track.seen_at if place.track else -math.inf
+                if now - max(tracked_at, place.stopped_at) > GHOST_MEMORY:
                     self._watched.remove(place)
             elif (is_shown := place.patch.shows_object(view)) is False:
                 if place.is_told:
@@ -125,7 +136,25 @@ class Places:
                 return False
         return not patch.is_scenery
 
-    def _is_known(self, view: View, patch: Patch, track: Track, state: State) -> bool:
+    def _watch(
+        self,
+        view: View,
+        patch: Patch,
+        state: State,
+        since: Moment,
+        area: int,
+        track: Track | None,
+        stopped_at: float,
+    ) -> _Place:
+        separation = view.separation
+        picture = separation.background() if state == "gone" else separation.frame.picture()
+        jpeg = crop(picture, self._format, patch.box)
+        change = Change(next(self._numbers), state, since, patch.box, area, None, jpeg)
+        place = _Place(change, patch, view.pose, track, stopped_at, view.moment)
+        self._watched = [*self._watched[1 - MOST_WATCHED :], place]
+        return place
+
+    def _known(self, view: View, patch: Patch, state: State) -> _Place | None:
         """What has shifted before it was told of is forgotten, and so watched afresh."""
         for place in list(self._watched):
             if place.box(view).share_of(patch.box) > 0.5:
@@ -134,14 +163,14 @@ class Places:
                 else:
                     is_same = place.is_told or place.patch.likeness(view) >= RIGID
                 if is_same:
-                    place.track = track
-                    return True
+                    return place
                 self._watched.remove(place)
-        return False
+        return None
 
     def _tell(self, place: _Place, view: View) -> Change:
         place.is_told = True
-        return place.change._replace(box=place.box(view), track=place.track.number)
+        number = place.track.number if place.track else None
+        return place.change._replace(box=place.box(view), track=number)
 
 
 def _state_of(track: Track, patch: Patch, was_brought: bool) -> State | None:

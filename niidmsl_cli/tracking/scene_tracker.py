@@ -11,6 +11,7 @@ from niidmsl_cli.imaging.runs import LABEL, NO_RUNS, area_of
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.tracking.belief import CLEAR_SECONDS, Candidate, Entry
 from niidmsl_cli.tracking.bodies import bodies
+from niidmsl_cli.tracking.clutter import Clutter
 from niidmsl_cli.tracking.crops import crop
 from niidmsl_cli.tracking.identities import Identities
 from niidmsl_cli.tracking.matching import Matcher
@@ -57,6 +58,7 @@ class SceneTracker:
         self._matcher = Matcher(format.width, format.height, self._least_area)
         self._stillness = Stillness(format, factor)
         self._places = Places(format, self._stillness, place_numbers)
+        self._clutter = Clutter(format.width, format.height, factor)
         self._candidates: dict[Track, Candidate] = {}
         self._pose = STILL
         self._frames = 0
@@ -73,6 +75,7 @@ class SceneTracker:
         self._is_sparse = pace.interval >= SPARSE_SECONDS
         found, runs, now = Findings(), view.separation.runs, self._matcher.now
         found.changes += self._places.look(view, now)
+        found.changes += self._places.find_vacated(view, now)
         if not len(runs) or area_of(runs) < self._least_area:
             return found
         if count := self._settings.objects:
@@ -130,7 +133,8 @@ class SceneTracker:
             self._pose = view.pose
         self._identities.advance(interval)
         for track in self._matcher.advance(interval):
-            self._candidates.pop(track, None)
+            if self._candidates.pop(track, None):
+                self._clutter.add(track, self._matcher.now)
             self._identities.lose([track], self._matcher.is_in_view(track))
         for track, candidate in list(self._candidates.items()):
             if not candidate.expire(self._frames):
@@ -146,7 +150,9 @@ class SceneTracker:
     ) -> bool:
         track = seen.track
         if track not in self._candidates:
-            self._candidates[track] = Candidate(seen, self._frame, view.factor, pace.tick)
+            self._candidates[track] = Candidate(
+                seen, self._frame, view.factor, pace.tick, self._clutter
+            )
         candidate = self._candidates[track]
         candidate.backlog.append(Entry(self._frames, view.moment, seen, not track.is_resting))
         if self._settings.min_duration < CLEAR_SECONDS:  # the user is after what is that brief

@@ -91,6 +91,12 @@ class Track:
         return math.sqrt(self.area)
 
     @property
+    def breadth(self) -> float:
+        """The deviation of its pixels across its long axis."""
+        xx, xy, yy = self.spread
+        return math.sqrt(max((xx + yy) / 2 - math.hypot((xx - yy) / 2, xy), 0))
+
+    @property
     def is_resting(self) -> bool:
         return self.seen_at - self.still_since >= REST_SECONDS
 

@@ -72,9 +72,9 @@ def test_people_who_cross_and_walk_together_keep_their_tracks():
 @pytest.mark.parametrize(
     ("clip", "count"),
     [
-        missed("mouse", 1, reason="its tail and its reflection get short tracks of their own"),
-        missed("four_cars", 4, reason="the camera creeps, so three specks on the road wander"),
-        missed("surf", 0, reason="one crest gets a track"),
+        missed("mouse", 1, reason="a moving dot and, once, its tail get tracks of their own"),
+        missed("four_cars", 4, reason="the camera creeps, so specks on the road wander"),
+        ("surf", 0),
         ("rain_yard", 0),
     ],
 )
@@ -101,18 +101,17 @@ def test_insects_and_a_clock_are_no_events_after_the_visit(watch):
     assert max(event.start_frame for event in events) < 3000
 
 
-@pytest.mark.xfail(reason="the last bottle gets neither event")
 def test_each_bottle_is_removed_and_left_again(watch):
     found = Counter(kinds(watch("real/bottles.mp4").events))
     assert (found["removed"], found["left"]) == (4, 4)
 
 
-@pytest.mark.xfail(reason="11 tracks start above the road")
-def test_few_tracks_are_of_leaves(watch):
+def test_no_track_is_of_leaves(watch):
     """The road lies below row 330."""
     tracks = watch("real/windy_tree.mp4").tracks
     assert (tracks["start_y"] > 330).sum() >= 12
-    assert (tracks["start_y"] <= 330).sum() <= 10
+    # A high vehicle's middle lies a little above it.
+    assert tracks["start_y"].min() > 300
 
 
 @pytest.mark.parametrize("clip", ["burnt_in_clock", "moths", "smear"])
@@ -126,9 +125,7 @@ def test_a_trouble_leaves_only_the_two_visits(watch, clip):
     ("clip", "expected"),
     [
         ("parked_headlights", ["motion", "left"]),
-        missed(
-            "slow_truck", ["motion"], reason="a speck that it leaves in the background is `left`"
-        ),
+        missed("slow_truck", ["motion"], reason="it leaves two specks in the mask"),
     ],
 )
 def test_a_vehicle_is_one_motion_event(watch, clip, expected):

@@ -32,6 +32,10 @@ class Separated:
     def runs(self):
         return find_runs(self.mask)
 
+    @property
+    def coarse_mask(self):
+        return shrink(self.mask, self.factor)
+
     def coarse_background(self):
         return shrink(self.ground, self.factor).clip(0, 255).astype(np.uint8)
 

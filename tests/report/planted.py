@@ -45,6 +45,9 @@ class Planted:
     def coarse_background(self):
         return np.full((*self.mask.shape, 3), BACKGROUND, np.uint8)
 
+    def background(self):
+        return self.frame.format.picture(self.coarse_background())
+
     def difference(self):
         return self.frame.pixels().transpose(2, 0, 1).astype(np.float32) - BACKGROUND
 

@@ -210,3 +210,32 @@ def test_a_shadow_does_not_make_a_track_leap_to_its_fragments(trouble):
 
 def test_a_large_object_that_dashes_past_is_believed():
     assert numbers(follow([[], *([(18 * n, 40, 40, 20)] for n in range(1, 9))])) == {1}
+
+
+def test_a_thin_piece_beside_its_body_is_no_object():
+    body = [[(10 + n, 40, 30, 20)] for n in range(100)]
+    tails = [[(22 + n, 68, 5, 30)] * (n >= 30) for n in range(100)]
+    assert numbers(follow([a + b for a, b in zip(body, tails, strict=True)])) == {1}
+
+
+@pytest.mark.parametrize(("flickers", "reach", "count"), [(0, 20, 1), (8, 20, 0), (8, 60, 1)])
+def test_where_specks_come_and_go_only_a_long_journey_counts(flickers, reach, count):
+    frames = [[(52 + n % 7, 48, 3, 3)] * (n % 10 < 2) for n in range(10 * flickers)]
+    frames += [[(40 + n, 45, 6, 6)] for n in range(reach)]
+    assert len(numbers(follow(frames))) == count
+
+
+@pytest.mark.parametrize(("taken", "expected"), [(100, ["removed"]), (0, []), (30, [])])
+def test_a_part_of_the_background_is_removed_though_no_mask_shows_it(taken, expected):
+    """What goes within the first seconds may have been passing."""
+    shelf = np.full((100, 200, 3), BACKGROUND, np.uint8)
+    shelf[30:70, 80:100] = 30
+    frames = [separation(n, format=FORMAT) for n in range(300)]
+    for item in frames:
+        item.coarse_background = lambda: shelf
+    for item in frames[:taken]:
+        item.frame.pixels()[:] = shelf
+    events = observe(frames, format=FORMAT).events
+    assert [event.kind for event in events] == expected
+    assert all(event.box == (80, 30, 20, 40) for event in events)
+    assert all(0 <= event.start_frame - taken < 15 for event in events)
