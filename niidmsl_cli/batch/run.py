@@ -15,6 +15,7 @@ from niidmsl_cli.batch.task import Outcome, Task
 from niidmsl_cli.batch.workers import cluster
 from niidmsl_cli.batch.workers.local import run_locally
 from niidmsl_cli.batch.workers.stalls import STALL_TIMEOUT
+from niidmsl_cli.batch.workers.worker import run_task
 from niidmsl_cli.errors import OutputError
 from niidmsl_cli.pipeline.staging import OutputFolder
 from niidmsl_cli.runtime.progress import Progress, silent
@@ -52,9 +53,9 @@ def run_batch(
         if scheduler:
             client = stack.enter_context(cluster.connect(scheduler))
             remote = _with_threads(pending, chosen.get("threads", 1))
-            ended = cluster.run_on_cluster(remote, client, stall_timeout)
+            ended = cluster.run_on_cluster(run_task, remote, client, stall_timeout)
         else:
-            ended = run_locally(_with_threads(pending, threads), jobs, stall_timeout)
+            ended = run_locally(run_task, _with_threads(pending, threads), jobs, stall_timeout)
         inputs = (path for task in tasks for path in task.job.input_paths())
         folder = stack.enter_context(OutputFolder(out, overwrite=True, inputs=inputs))
         folder.expect(SUMMARY_FILES)

@@ -1,11 +1,13 @@
 """One job of a batch, and what became of it. Both can be pickled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.pipeline.job import Job
+from niidmsl_cli.runtime.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -47,3 +49,7 @@ class Outcome:
     @classmethod
     def failure(cls, error: str) -> Outcome:
         return cls("failed", " ".join(error.splitlines()))
+
+
+# What a worker does with a task. It can be pickled, and returns its failures.
+type Work[Given] = Callable[[Given, Progress], Outcome]

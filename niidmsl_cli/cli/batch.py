@@ -10,15 +10,15 @@ from niidmsl_cli.cli.console import ExitCode, console
 from niidmsl_cli.cli.options import (
     PATH,
     VIDEO,
+    check_workers,
     console_options,
     given_settings,
     output_options,
     setting_options,
+    worker_options,
 )
 from niidmsl_cli.cli.summary import show_summary
-from niidmsl_cli.errors import UsageError
 from niidmsl_cli.options import values
-from niidmsl_cli.options.settings import MAX_THREADS
 from niidmsl_cli.pipeline.job import default_out
 lazy from niidmsl_cli.batch.run import run_batch
 lazy from niidmsl_cli.media.listing import camera_name
@@ -27,14 +27,7 @@ lazy from niidmsl_cli.media.listing import camera_name
 @click.command("batch")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=PATH)
 @output_options
-@click.option(
-    "-j",
-    "--jobs",
-    type=click.IntRange(1, MAX_THREADS),
-    metavar="N",
-    help="Local processes, which share the cores.  [default: one per core and GB of memory]",
-)
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")
+@worker_options("Local processes, which share the cores.  [default: one per core and GB of memory]")
 @click.option(
     "--stall-timeout",
     type=values.positive_seconds,
@@ -67,8 +60,7 @@ def command(
     --threads counts per job.
     """
     chosen = given_settings(options)
-    if jobs and scheduler:
-        raise UsageError("--jobs counts local processes; leave it out with --scheduler")
+    check_workers(jobs, scheduler)
     out = out or default_out(camera_name(sources[0]))
     with console(quiet, verbose) as progress:
         summary = run_batch(

@@ -11,6 +11,7 @@ from niidmsl_cli.cli.options import (
     STREAM,
     VIDEO,
     console_options,
+    long_job_options,
     output_options,
     setting_options,
 )
@@ -58,6 +59,7 @@ class _PerCameraCommand(click.Command):
     "or a quoted pattern such as 'nvr/ch01_*'.",
 )
 @output_options
+@long_job_options
 @truth_option
 @setting_options("aligned", "background", "offset", *VIDEO, *STREAM)
 @follow_option

@@ -248,6 +248,32 @@ output_options = _stacked(
     click.option("--overwrite", is_flag=True, help="Allow earlier results to be replaced."),
 )
 
+
+# Passes `jobs` and `scheduler`, which are None when not given.
+def worker_options(jobs_help: str) -> Decorator:
+    return _stacked(
+        click.option(
+            "-j", "--jobs", type=click.IntRange(1, MAX_THREADS), metavar="N", help=jobs_help
+        ),
+        click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead."),
+    )
+
+
+def check_workers(jobs: int | None, scheduler: str | None) -> None:
+    if jobs and scheduler:
+        raise UsageError("--jobs counts local processes; leave it out with --scheduler")
+
+
+# Passes `resume` too.
+long_job_options = _stacked(
+    click.option(
+        "--resume",
+        is_flag=True,
+        help="Carry on after an interruption, or take in a recording's new files.",
+    ),
+    worker_options("Split long footage in time over this many local processes.  [default: 1]"),
+)
+
 # Passes `as_json`, `quiet` and `verbose`.
 console_options = _stacked(
     click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),

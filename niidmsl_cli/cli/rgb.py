@@ -10,6 +10,7 @@ from niidmsl_cli.cli.options import (
     STREAM,
     VIDEO,
     console_options,
+    long_job_options,
     output_options,
     setting_options,
 )
@@ -19,6 +20,7 @@ from niidmsl_cli.cli.video import follow_option, separate, truth_option
 @click.command("rgb", short_help="Separate one video; R, G and B are the views.")
 @click.argument("footage", metavar="INPUT...", type=FOOTAGE, nargs=-1, required=True)
 @output_options
+@long_job_options
 @truth_option
 @setting_options("background", *VIDEO, *STREAM)
 @follow_option

@@ -12,13 +12,14 @@ from typing import Any
 import click
 
 from niidmsl_cli.cli.console import ExitCode, console, print_json, printable
-from niidmsl_cli.cli.options import PATH, settings_from
+from niidmsl_cli.cli.options import PATH, check_workers, given_settings, settings_from
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.options.address import is_stream
 from niidmsl_cli.pipeline.job import JOB_FILES, Input, Job, JobResult
 lazy from niidmsl_cli.events.types import Event, Phase
 lazy from niidmsl_cli.media.listing import camera_files
 lazy from niidmsl_cli.outputs.tables import event_message
+lazy from niidmsl_cli.parts.run import Means, run_in_parts
 lazy from niidmsl_cli.pipeline.run import run_job
 lazy from niidmsl_cli.pipeline.streaming import CameraRun
 
@@ -46,8 +47,15 @@ def separate(
     inputs = tuple(map(_as_input, cameras))
     job = Job(inputs, options["out"], settings, options["truth"], options["overwrite"], model)
     follows = options["follow"]
+    watch = _print_events if follows else None
     with console(options["quiet"], options["verbose"]) as progress:
-        result = run_job(job, progress, _print_events) if follows else run_job(job, progress)
+        if model:
+            result = run_job(job, progress, watch)
+        else:
+            check_workers(options["jobs"], options["scheduler"])
+            threads = given_settings(options).get("threads")
+            means = Means(options["resume"], options["jobs"], options["scheduler"], threads)
+            result = run_in_parts(job, means, progress, watch)
     if options["as_json"] and follows:
         _print_line(result.report)
     elif options["as_json"]:

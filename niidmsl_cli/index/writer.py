@@ -67,7 +67,8 @@ class CameraWriter:
         self._camera: int | None = None
         self._file: tuple[int, str, float] | None = None  # the latest row of `files`
         self._anchored = -math.inf  # the time of the latest row of `clocks`
-        row = _text(name), _text(footage.label), format.width, format.height, float(1 / format.rate)
+        self.name = _text(name)
+        row = self.name, _text(footage.label), format.width, format.height, float(1 / format.rate)
         with index.transaction() as database:
             self._camera = database.execute(
                 "INSERT INTO cameras (name, source, width, height, period, offset) "

@@ -189,6 +189,16 @@ class Source(Footage, ABC):
         """Whether a frame that has been read was lost or patched up."""
         return number in self._damaged_numbers
 
+    def troubles(self, first: int, last: int) -> tuple[list[int], list[str]]:
+        """The damaged frames between these numbers, and the warnings that do not count those."""
+        numbers = sorted(number for number in self._damaged_numbers if first <= number <= last)
+        return numbers, self.warnings[: -1 if self._damaged_numbers else None]
+
+    def adopt_damage(self, numbers: Sequence[int]) -> None:
+        """Another process has found these frames damaged."""
+        self.damaged |= bool(numbers)
+        self._damaged_numbers.update(numbers)
+
     def _note_damage(self, index: int) -> None:
         self.damaged = True
         self._damaged_numbers.add(int(self.numbers[index]))

@@ -29,23 +29,29 @@ def event_clips(
     folder: Path, footage: Footage, log: EventLog, settings: Settings, losses: list[str]
 ) -> EventClips:
     """`losses` is told in the end what could not be written."""
-    if isinstance(footage, Source):
-        return EventClips(folder, partial(cut_clip, footage), log, settings, losses)
-    return LiveClips(folder, footage, log, settings, losses)
+    clips = (
+        EventClips(folder, partial(cut_clip, footage), settings, losses)
+        if isinstance(footage, Source)
+        else LiveClips(folder, footage, log, settings, losses)
+    )
+    log.listeners.append(clips.listen)
+    return clips
+
+
+def clip_name(event: Event) -> str:
+    clock = f"_{event.start_clock:%Y-%m-%dT%H-%M-%S}" if event.start_clock else ""
+    return f"event_{event.number:04}{clock}.mp4"
 
 
 class EventClips:
     """Cuts each event out of the footage once it has ended."""
 
-    def __init__(
-        self, folder: Path, cut: Cut, log: EventLog, settings: Settings, losses: list[str]
-    ) -> None:
+    def __init__(self, folder: Path, cut: Cut, settings: Settings, losses: list[str]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._cut, self._losses = folder, cut, losses
         self._failed: dict[str, list[int]] = defaultdict(list)  # events' numbers, by cause
         self._before, self._after = settings.before, settings.after
         self._ended: deque[Event] = deque()  # filled on the log's thread
-        log.listeners.append(self._listen)
 
     def add(self, observation: Observation) -> None:
         self._write_ended()
@@ -57,17 +63,16 @@ class EventClips:
             events = f"event{'s' * (len(numbers) > 1)} {describe_runs(sorted(numbers))}"
             self._losses.append(f"no clip of {events}: {cause}")
 
-    def _listen(self, phase: Phase, event: Event) -> None:
+    def listen(self, phase: Phase, event: Event) -> None:
         if phase == "end":
             self._ended.append(event)
 
     def _write_ended(self) -> None:
         while self._ended:
-            self._write(self._ended.popleft())
+            self.write(self._ended.popleft())
 
-    def _write(self, event: Event) -> None:
-        clock = f"_{event.start_clock:%Y-%m-%dT%H-%M-%S}" if event.start_clock else ""
-        name, draft = f"event_{event.number:04}{clock}.mp4", self._folder / DRAFT
+    def write(self, event: Event) -> None:
+        name, draft = clip_name(event), self._folder / DRAFT
         start, end = event.start_time - self._before, event.end_time + self._after
         try:
             if self._cut(start, end, draft) is None:
@@ -88,7 +93,7 @@ class LiveClips(EventClips):
         self, folder: Path, stream: Footage, log: EventLog, settings: Settings, losses: list[str]
     ) -> None:
         self._spool = stream.spool  # type: ignore[attr-defined]
-        super().__init__(folder, self._spool.cut, log, settings, losses)
+        super().__init__(folder, self._spool.cut, settings, losses)
         self._log, self._has_told = log, False
         self._cutter = ThreadPoolExecutor(1)
         self._cutting: Future[None] | None = None
@@ -107,7 +112,7 @@ class LiveClips(EventClips):
         history = observation.separation.frame.time - STREAM_HISTORY
         self._spool.release(min([history, *(one.start_time for one in waiting)]) - self._before)
         if self._ended and self._spool.holds(self._ended[0].end_time + self._after):
-            self._cutting = self._cutter.submit(self._write, self._ended.popleft())
+            self._cutting = self._cutter.submit(self.write, self._ended.popleft())
 
     def close(self) -> None:
         self._cutter.shutdown()

@@ -24,6 +24,10 @@ class RenderedVideo:
         self._writer.close()
 
 
+def mask_name(number: int) -> str:
+    return f"bin{number:06}.png"
+
+
 class MaskFrames:
     def __init__(self, folder: Path, png: Callable[[Separation], bytes], is_watched: bool) -> None:
         folder.mkdir(exist_ok=True)
@@ -31,7 +35,7 @@ class MaskFrames:
         self._draft = folder / ".next" if is_watched else None
 
     def add(self, separation: Separation) -> None:
-        path = self._folder / f"bin{separation.frame.number:06}.png"
+        path = self._folder / mask_name(separation.frame.number)
         with writing(target := self._draft or path):
             target.write_bytes(self._png(separation))
         if self._draft:  # whoever watches a live folder must never read half a file

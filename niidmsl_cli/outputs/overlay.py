@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.imaging.format import Format, Picture
+from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.media.write.video import VideoWriter
 from niidmsl_cli.tracking.hindsight import Labelled
-from niidmsl_cli.tracking.records import Sighting
+from niidmsl_cli.tracking.records import Box
 
 OUTLINE_COLOUR = (0, 255, 64)
 # Outlines are drawn in steps of two pixels, the size of a colour sample: one step per this
@@ -29,32 +30,36 @@ class OverlayVideo:
         self._video = VideoWriter(path, format, live=live)
 
     def add(self, labelled: Labelled) -> None:
-        frame = labelled.separation.frame
-        picture = self._outlined(frame.picture(), labelled.separation.mask)
-        self._number(picture, labelled.objects.values())
+        separation = labelled.separation
+        objects = [(one.track, one.box) for one in labelled.objects.values()]
+        self.draw(separation.frame, separation.mask, objects)
+
+    def draw(self, frame: Frame, mask: np.ndarray, objects: Iterable[tuple[int, Box]]) -> None:
+        picture = self._outlined(frame.picture(), mask)
+        self._number(picture, objects)
         self._video.write(picture, frame.time)
 
     def close(self) -> None:
         self._video.close()
 
-    def _number(self, picture: Picture, objects: Iterable[Sighting]) -> None:
+    def _number(self, picture: Picture, objects: Iterable[tuple[int, Box]]) -> None:
         """Dark on a green tag. A picture that has objects is already a copy."""
         height, width = picture.y.shape
         font = cv2.FONT_HERSHEY_SIMPLEX, max(height / ROWS_PER_FONT_SCALE, LEAST_FONT_SCALE)
         planes, paints = ((one.y, one.u, one.v) for one in (picture, self._colour))
-        for one in objects:
-            (across, down), _ = cv2.getTextSize(str(one.track), *font, 1)
+        for track, box in objects:
+            (across, down), _ = cv2.getTextSize(str(track), *font, 1)
             # In the chroma planes' pixels, which are twice as large.
             columns, rows = across // 2 + 2, down // 2 + 2
-            left = max(min(one.box.x // 2, width // 2 - columns), 0)
-            top = max(one.box.y // 2 - rows - len(self._brush) // 2, 0)
+            left = max(min(box.x // 2, width // 2 - columns), 0)
+            top = max(box.y // 2 - rows - len(self._brush) // 2, 0)
             for plane, paint, scale in zip(planes, paints, (2, 1, 1), strict=True):
                 tag = np.s_[
                     scale * top : scale * (top + rows), scale * left : scale * (left + columns)
                 ]
                 plane[tag] = paint[0, 0]
             corner = 2 * left + 2, 2 * (top + rows) - 2
-            cv2.putText(picture.y, str(one.track), corner, *font, (0,), 1, cv2.LINE_AA)
+            cv2.putText(picture.y, str(track), corner, *font, (0,), 1, cv2.LINE_AA)
 
     def _outlined(self, picture: Picture, mask: np.ndarray) -> Picture:
         """The line lies outside the mask, so that it does not hide a small object."""

@@ -16,8 +16,7 @@ from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.media.images.stills import write_image
 from niidmsl_cli.media.time.clock import iso
 from niidmsl_cli.outputs.text import CsvFile, clock
-from niidmsl_cli.tracking.recorder import Observation
-from niidmsl_cli.tracking.records import Box, Record, Sighting
+from niidmsl_cli.tracking.records import Box, Record, Recorded, Sighting
 
 BOX_COLUMNS = ("frame", "time", "object", *Box._fields, "area", "cx", "cy", "track")
 TRACK_COLUMNS = (
@@ -117,7 +116,7 @@ class BoxWriter:
     def __init__(self, path: Path) -> None:
         self._table, self._rows = CsvFile(path, BOX_COLUMNS), BoxRows()
 
-    def add(self, observation: Observation) -> None:
+    def add(self, observation: Recorded) -> None:
         self._table.write_numbers(self._rows.add(observation.record))
 
     def close(self) -> None:
@@ -150,7 +149,7 @@ class TrackWriter:
         self._line_width = max(1, round(min(format.width, format.height) / ROWS_PER_LINE_WIDTH))
         self._trajectories = Trajectories(self._write)
 
-    def add(self, observation: Observation) -> None:
+    def add(self, observation: Recorded) -> None:
         self._trajectories.add(observation.record)
 
     def close(self) -> None:

@@ -51,10 +51,13 @@ def instants(cameras: Sequence[Camera]) -> Generator[Instant]:
 
 def sampled(cameras: Sequence[Camera], count: int) -> list[Camera]:
     """The cameras with only so many instants selected, of those that their models learnt from."""
-    positions = align_cameras([camera.clock[: len(opening(camera))] for camera in cameras], count)
+    openings = list(map(opening, cameras))
+    clocks = [c.source.times[own] + c.offset for c, own in zip(cameras, openings, strict=True)]
     return [
-        replace(camera, selected=camera.selected[own[own != ABSENT]], only_scored=own[:0])
-        for camera, own in zip(cameras, positions, strict=True)
+        replace(camera, selected=studied[own[own != ABSENT]], only_scored=own[:0])
+        for camera, studied, own in zip(
+            cameras, openings, align_cameras(clocks, count), strict=True
+        )
     ]
 
 

@@ -42,6 +42,10 @@ class Camera:
     # Positions in a stored source; a live stream has none.
     selected: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     only_scored: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    # For a part of a long job: the positions to learn from, and how many of the selected frames
+    # only lead up to the part's own.
+    studied: np.ndarray | None = None
+    run_in: int = 0
     truth: Truth | None = None
     notes: list[str] = field(default_factory=list)
     losses: list[str] = field(default_factory=list)  # results that could not be written
@@ -63,7 +67,7 @@ class Camera:
 
     @property
     def length(self) -> int | None:
-        return None if self.is_live else len(self.selected)
+        return None if self.is_live else len(self.selected) - self.run_in
 
     @property
     def clock(self) -> np.ndarray:

@@ -14,6 +14,7 @@ from niidmsl_cli.options.settings import MAX_CAMERAS, Settings
 
 REPORT_FILE = "report.json"  # written last: its presence says that a job is finished
 INDEX_FILE = "index.sqlite"
+KEPT_FOLDER = ".niidmsl-resume"  # what --resume needs of a finished job
 JOB_FILES = {name: output.place for name, output in OUTPUT_FILES.items() if output.is_of_job}
 
 # A file or folder, a recording's files, frames in memory, or (as text) `-` or a stream's URL.

@@ -2,12 +2,10 @@
 
 import functools
 import importlib
-import logging
 import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from niidmsl_cli.masks.network.weights import weights_digest
@@ -23,6 +21,7 @@ from niidmsl_cli.pipeline.job import (
     default_out,
     file_patterns,
 )
+from niidmsl_cli.pipeline.job_log import JobLog
 from niidmsl_cli.pipeline.matching import starting_models
 from niidmsl_cli.pipeline.sample import read_samples
 from niidmsl_cli.pipeline.staging import OutputFolder
@@ -35,6 +34,7 @@ from niidmsl_cli.scene.types import CameraModel, Model
 lazy from niidmsl_cli.index.writer import IndexWriter
 lazy from niidmsl_cli.outputs.report.page import write_report_html
 lazy from niidmsl_cli.outputs.report.summary import (
+    CameraReport,
     JobReport,
     ModelReport,
     write_events,
@@ -43,109 +43,131 @@ lazy from niidmsl_cli.outputs.report.summary import (
 lazy from niidmsl_cli.outputs.tables import LiveEventTable
 lazy from niidmsl_cli.pipeline.streaming import CameraRun, log_stages, stream_cameras
 
-logger = logging.getLogger(__name__)
+type Watch = Callable[[CameraRun], None]
 
 
-def run_job(
-    job: Job, progress: Progress = silent, watch: Callable[[CameraRun], None] = lambda run: None
-) -> JobResult:
-    """Do a job. A failure raises NiidmslError and leaves the output folder as it was.
+@dataclass
+class OpenJob:
+    """A job whose inputs are open and checked, with the settings that those imply."""
+
+    job: Job
+    settings: Settings
+    cameras: list[Camera]
+    saved: Model | None
+    network: str
+    log: JobLog
+    known_warnings: set[str]  # of the footage, before any of it was separated
+
+    @property
+    def out(self) -> Path:
+        return self.job.out or default_out(self.cameras[0].name)
+
+    def folder(
+        self, resources: ExitStack, resumes: bool = False, keeps_work: bool = False
+    ) -> OutputFolder:
+        """Its results are published when `resources` closes without a failure."""
+        overwrite, inputs = self.job.overwrite or resumes, self.job.input_paths()
+        folder = OutputFolder(self.out, overwrite=overwrite, inputs=inputs, keeps_work=keeps_work)
+        resources.enter_context(folder)
+        folder.expect(file_patterns(self.settings.write, [camera.name for camera in self.cameras]))
+        self.log.warn([warning for camera in self.cameras for warning in camera.warnings])
+        return folder
+
+
+def open_job(job: Job, resources: ExitStack) -> OpenJob:
+    job_log, settings = JobLog(), job.settings
+    with job_log.timed("open"):
+        saved = load_model(job.model) if job.model else None
+        settings = replace(settings, scale=settings.scale or (saved.scale if saved else 1))
+        settings = replace(settings, aligned=settings.aligned and len(job.inputs) > 1)
+        network = weights_digest(settings.weights)
+        cameras = open_cameras(job, settings, resources)
+        if settings.aligned:
+            check_aligned(cameras)
+    known = {warning for camera in cameras for warning in camera.footage.warnings}
+    return OpenJob(job, settings, cameras, saved, network, job_log, known)
+
+
+def run_job(job: Job, progress: Progress = silent, watch: Watch | None = None) -> JobResult:
+    """Do a job in one pass. A failure raises NiidmslError and leaves the output folder as it was.
 
     `watch` is shown each camera's run before it starts, and may add sinks to it.
     """
-    job_log = _JobLog()
-    settings = job.settings
     with ExitStack() as resources:
-        with job_log.timed("open"):
-            saved = load_model(job.model) if job.model else None
-            settings = replace(settings, scale=settings.scale or (saved.scale if saved else 1))
-            settings = replace(settings, aligned=settings.aligned and len(job.inputs) > 1)
-            network = weights_digest(settings.weights)
-            cameras = open_cameras(job, settings, resources)
-            if settings.aligned:
-                check_aligned(cameras)
-            folder = OutputFolder(
-                job.out or default_out(cameras[0].name),
-                overwrite=job.overwrite,
-                inputs=job.input_paths(),
-            )
-            names = [camera.name for camera in cameras]
-            resources.enter_context(folder).expect(file_patterns(settings.write, names))
-        job_log.warn([warning for camera in cameras for warning in camera.warnings])
-        is_live = any(camera.is_live for camera in cameras)
-        reads_ahead = not (saved or is_live or settings.online)
-        if reads_ahead:
-            models = list(_learn(cameras, settings, progress, job_log))
-            release_free_memory()
-        else:
-            models = starting_models(saved, cameras)
+        opened = open_job(job, resources)
+        return run_pass(opened, opened.folder(resources), resources, progress, watch)
 
-        stop = threading.Event()
-        if is_live:
-            stop = resources.enter_context(interrupts_held())
-            folder.write_in_place()
-        with job_log.timed("stream"):
-            index = IndexWriter(folder.path / INDEX_FILE, settings, is_live)
-            resources.callback(index.close)
-            runs = [
-                CameraRun(camera, models.pop(0), folder.path, index, reads_ahead)
-                for camera in cameras
-            ]
-            del saved
+
+def run_pass(
+    opened: OpenJob,
+    folder: OutputFolder,
+    resources: ExitStack,
+    progress: Progress,
+    watch: Watch | None,
+) -> JobResult:
+    settings, cameras, job_log = opened.settings, opened.cameras, opened.log
+    is_live = any(camera.is_live for camera in cameras)
+    reads_ahead = not (opened.saved or is_live or settings.online)
+    if reads_ahead:
+        models = list(learn(cameras, settings, progress, job_log))
+        release_free_memory()
+    else:
+        models = starting_models(opened.saved, cameras)
+
+    stop = threading.Event()
+    if is_live:
+        stop = resources.enter_context(interrupts_held())
+        folder.write_in_place()
+    with job_log.timed("stream"):
+        index = IndexWriter(folder.path / INDEX_FILE, settings, is_live)
+        resources.callback(index.close)
+        runs = [
+            CameraRun(camera, models.pop(0), folder.path, index, reads_ahead) for camera in cameras
+        ]
+        opened.saved = None
+        if watch:
             for run in runs:
                 watch(run)
-            if is_live and "events" in settings.write:
-                _write_events_as_they_end(folder.path, runs, resources)
-            stages = stream_cameras(runs, settings.threads, progress, stop)
-        log_stages(stages, job_log.processor_seconds)
-        job_log.warn([warning for run in runs for warning in run.warnings])
+        if is_live and "events" in settings.write:
+            _write_events_as_they_end(folder.path, runs, resources)
+        stages = stream_cameras(runs, settings.threads, progress, stop)
+    log_stages(stages, job_log.processor_seconds)
+    job_log.warn([warning for run in runs for warning in run.warnings])
+    release_free_memory()
+    adapted, reports = [run.separator.model() for run in runs], [run.summary() for run in runs]
+    return conclude(opened, folder, adapted, reports, stop.is_set())
 
-        interrupted = stop.is_set()
-        partial = any(camera.is_damaged for camera in cameras)
-        status = "interrupted" if interrupted else "partial" if partial else "complete"
-        levels = [camera.format.levels for camera in cameras]
-        release_free_memory()
-        model = Model([run.separator.model() for run in runs], settings.scale or 1, levels, network)
-        summary = _summarise(job, settings, model, runs, status, job_log)
-        outputs = set(settings.write) - ({"events"} if is_live else set())
-        _write_job_files(folder.path, outputs, model, summary, job_log)
+
+def conclude(
+    opened: OpenJob,
+    folder: OutputFolder,
+    models: Sequence[CameraModel],
+    reports: Sequence[CameraReport],
+    interrupted: bool = False,
+) -> JobResult:
+    """Write the files that describe the whole job."""
+    settings, cameras, job_log = opened.settings, opened.cameras, opened.log
+    partial = any(camera.is_damaged for camera in cameras)
+    status = "interrupted" if interrupted else "partial" if partial else "complete"
+    formats = [camera.format for camera in cameras]
+    model = Model(models, settings.scale or 1, [one.levels for one in formats], opened.network)
+    summary = JobReport(
+        "apply" if opened.job.model else {"channels": "rgb", "cameras": "bgsub"}[settings.views],
+        settings.as_json(),
+        job_log.timings,
+        job_log.warnings,
+        ModelReport.of_model(model, formats),
+        reports,
+        {"status": status, "network": model.network},
+    )
+    is_live = any(camera.is_live for camera in cameras)
+    outputs = set(settings.write) - ({"events"} if is_live else set())
+    _write_job_files(folder.path, outputs, model, summary, job_log)
     return JobResult(folder.out, summary.to_json(), partial, interrupted)
 
 
-class _JobLog:
-    """A job's timings and warnings. Each warning is logged once, as soon as it is known."""
-
-    def __init__(self) -> None:
-        self.timings: dict[str, float] = {}
-        self.warnings: list[str] = []
-        self._logged: set[str] = set()
-        self._started, self._used = time.perf_counter(), time.process_time()
-
-    @property
-    def processor_seconds(self) -> float:
-        return time.process_time() - self._used
-
-    @contextmanager
-    def timed(self, stage: str) -> Iterator[None]:
-        started, used = time.perf_counter(), time.process_time()
-        yield
-        now = time.perf_counter()
-        self.timings.pop("total", None)
-        self.timings |= {stage: round(now - started, 3), "total": round(now - self._started, 3)}
-        used = time.process_time() - used
-        logger.debug("%s: %.2f s, using %.2f s of processor time", stage, now - started, used)
-
-    def warn(self, warnings: Sequence[str]) -> None:
-        """The last call gives the report's list, since counts in earlier ones may have grown."""
-        self.warnings = list(dict.fromkeys(warnings))
-        for warning in self.warnings:
-            if warning not in self._logged:
-                self._logged.add(warning)
-                logger.warning("%s", warning)
-
-
-def _learn(
-    cameras: Sequence[Camera], settings: Settings, progress: Progress, job_log: _JobLog
+def learn(
+    cameras: Sequence[Camera], settings: Settings, progress: Progress, job_log: JobLog
 ) -> Sequence[CameraModel]:
     def load_code() -> None:
         methods.warm_up(settings)
@@ -157,25 +179,6 @@ def _learn(
         return methods.learn(samples, settings, progress)
 
 
-def _summarise(
-    job: Job,
-    settings: Settings,
-    model: Model,
-    runs: Sequence[CameraRun],
-    status: str,
-    job_log: _JobLog,
-) -> JobReport:
-    return JobReport(
-        "apply" if job.model else {"channels": "rgb", "cameras": "bgsub"}[settings.views],
-        settings.as_json(),
-        job_log.timings,
-        job_log.warnings,
-        ModelReport.of_model(model, [run.camera.format for run in runs]),
-        [run.summary() for run in runs],
-        {"status": status, "network": model.network},
-    )
-
-
 def _write_events_as_they_end(
     folder: Path, runs: Sequence[CameraRun], resources: ExitStack
 ) -> None:
@@ -185,7 +188,7 @@ def _write_events_as_they_end(
 
 
 def _write_job_files(
-    folder: Path, outputs: set[str], model: Model, summary: JobReport, job_log: _JobLog
+    folder: Path, outputs: set[str], model: Model, summary: JobReport, job_log: JobLog
 ) -> None:
     writers: dict[str, Callable[[Path], None]] = {
         "events": lambda path: write_events(path, summary.cameras),

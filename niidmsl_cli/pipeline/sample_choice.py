@@ -45,6 +45,8 @@ def choose_sample(cameras: Sequence[Camera], settings: Settings) -> tuple[np.nda
 
 def opening(camera: Camera) -> np.ndarray:
     """The positions of the selected frames to learn from. Later ones are learnt as they come."""
+    if camera.studied is not None:
+        return camera.studied
     selected = camera.selected
     count = int(recorded_times(camera.source.times[selected]).searchsorted(_span(camera)))
     return selected[: max(count, methods.sample_size(camera.settings, len(selected)))]
@@ -65,7 +67,8 @@ def _surroundings(camera: Camera) -> np.ndarray:
     """The positions nearest to a selection that make up the span which it lacks."""
     settings, selected, times = camera.settings, camera.selected, camera.source.times
     stepped = np.arange(selected[0] % settings.step, len(times), settings.step)
-    if settings.paper or camera.background or len(stepped) == len(selected):
+    is_settled = settings.paper or camera.background or camera.studied is not None
+    if is_settled or len(stepped) == len(selected):
         return selected[:0]
     clock = recorded_times(times[stepped])
     start, end = clock[stepped.searchsorted(selected[[0, -1]])]
@@ -105,7 +108,7 @@ def _near_keyframes(
 
 
 def _check(camera: Camera, chosen: np.ndarray) -> None:
-    if len(camera.selected) < 2 and not camera.background:
+    if len(camera.selected) < 2 and not camera.background and camera.studied is None:
         raise UsageError(
             f"{camera.footage.label}: only one frame is selected and a background needs at "
             "least two; check --start, --end and --step"

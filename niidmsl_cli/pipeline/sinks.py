@@ -24,6 +24,7 @@ from niidmsl_cli.pipeline.cameras import Camera
 from niidmsl_cli.scene.types import Separation
 from niidmsl_cli.tracking.hindsight import Hindsight, Labelled
 from niidmsl_cli.tracking.recorder import Observation
+from niidmsl_cli.tracking.records import Recorded
 
 # Each view has half a dozen videos of components, so the views are shared between this many sinks.
 COMPONENT_WRITERS = 3
@@ -72,10 +73,7 @@ def object_sinks(
     camera: Camera, folder: Path, log: EventLog, still: Callable[[], np.ndarray]
 ) -> Iterator[tuple[str, Sink[Observation]]]:
     """The same for the outputs that need objects or events. `still` gives the background."""
-    picture = folder / OUTPUT_FILES["tracks"].files[1]
     openers: Openers[Observation] = {
-        "boxes": BoxWriter,
-        "tracks": lambda path: TrackWriter(path, picture, camera.format, still),
         "stacks": lambda path: with_hindsight(
             StackFiles(folder, camera.format, camera.footage.is_timed, camera.length)
         ),
@@ -85,6 +83,19 @@ def object_sinks(
         "clips": lambda path: event_clips(
             path, camera.footage, log, camera.settings, camera.losses
         ),
+    }
+    yield from table_sinks(camera, folder, still)
+    yield from _open(openers, camera, folder)
+
+
+def table_sinks(
+    camera: Camera, folder: Path, still: Callable[[], np.ndarray]
+) -> Iterator[tuple[str, Sink[Recorded]]]:
+    """Those of them that need no pixels."""
+    picture = folder / OUTPUT_FILES["tracks"].files[1]
+    openers: Openers[Recorded] = {
+        "boxes": BoxWriter,
+        "tracks": lambda path: TrackWriter(path, picture, camera.format, still),
     }
     return _open(openers, camera, folder)
 

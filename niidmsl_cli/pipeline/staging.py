@@ -23,16 +23,20 @@ from niidmsl_cli.runtime.interrupts import interrupts_held
 
 RECORD = ".niidmsl-files.json"  # which files in the folder are ours to replace
 _STAGE = ".niidmsl-partial"
+WORK = f"{_STAGE}/work"  # the finished parts of a long job that has not been published
 
 
 class OutputFolder:
     """Write into `path` inside a `with` block; a clean exit moves the files to `out`.
 
     After a failure `out` is as it was. A killed run leaves a hidden folder behind, which the
-    next run with the same `out` removes.
+    next run with the same `out` removes. Only a run that publishes removes `WORK` from it.
     """
 
-    def __init__(self, out: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    def __init__(
+        self, out: Path, *, overwrite: bool, inputs: Iterable[Path] = (), keeps_work: bool = False
+    ) -> None:
+        """If it `keeps_work`, `out` is made at once, so that `WORK` can lie in it."""
         self.out = out
         self._overwrite = overwrite
         self._inputs = {Path(os.path.realpath(path)) for path in inputs}
@@ -40,7 +44,8 @@ class OutputFolder:
         name = self._target.name  # may be as long as a name can be
         beside = self._target.parent / f".{name[:40]}-{zlib.crc32(os.fsencode(name)):x}{_STAGE}"
         # An existing folder may be a mount point, or the only writable place nearby.
-        self._stage = self._target / _STAGE if os.path.isdir(out) else beside  # noqa: PTH112
+        is_inside = keeps_work or os.path.isdir(out)  # noqa: PTH112
+        self._stage = self._target / _STAGE if is_inside else beside
         self._patterns: list[str] = []
         self._cleanup = ExitStack()
         self.path = self._stage / "results"
@@ -65,6 +70,7 @@ class OutputFolder:
             try:
                 if error is None:
                     self._publish()
+                    shutil.rmtree(self._target / WORK, ignore_errors=True)
             except OSError as failure:
                 error = failure
         if isinstance(error, OSError):
@@ -128,6 +134,10 @@ class OutputFolder:
             return set()
         if not self._target.is_dir():
             raise OutputError(f"{self.out} is a file; -o takes a folder")
+        if not self._overwrite and (self._target / WORK).exists():
+            raise OutputError(
+                f"{self.out} holds an unfinished run; add --resume to carry on, or --overwrite"
+            )
         if not self._overwrite and any(path.name != _STAGE for path in self._target.iterdir()):
             raise OutputError(f"{self.out} is not empty; add --overwrite or choose another with -o")
         try:
@@ -226,7 +236,8 @@ def _remove_if_empty(folder: Path) -> None:
 
 def _remove_stage(stage: Path, lock: BaseFileLock) -> None:
     """Under the lock as far as possible, so that the next run's files are never touched."""
-    shutil.rmtree(stage, ignore_errors=True)
+    is_unfinished = stage.name == _STAGE and (stage.parent / WORK).exists()
+    shutil.rmtree(stage / "results" if is_unfinished else stage, ignore_errors=True)
     is_left = os.path.lexists(lock.lock_file)  # Windows cannot remove an open file
     lock.release()
     if is_left:

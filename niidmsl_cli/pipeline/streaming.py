@@ -67,11 +67,11 @@ class CameraRun:
         self.separator = self.new_separator()
         self._still = cache(self.separator.still)  # asked for only after the last frame
         self._folder = folder / camera.name
-        self._highlights = self._activity = None
+        self.highlights = self.activity = None
         if "report" in camera.settings.write:
-            self._highlights = Highlights(camera.format, model.factor, camera.length)
-            self._activity = ActivityMap(camera.format, self._still)
-            self.sinks["report"], self.object_sinks["activity"] = self._highlights, self._activity
+            self.highlights = Highlights(camera.format, model.factor, camera.length)
+            self.activity = ActivityMap(camera.format, self._still)
+            self.sinks["report"], self.object_sinks["activity"] = self.highlights, self.activity
         self._scorer = Scorer(camera.truth) if camera.truth else None
         self._scoring = threading.Lock()
         self._first_number: int | None = None
@@ -82,13 +82,8 @@ class CameraRun:
 
     @property
     def warnings(self) -> list[str]:
-        warnings = [*self.camera.warnings, *self.separator.warnings]
-        if (found := self._recorder.tracks) < (wanted := self.camera.settings.objects or 0):
-            warnings.append(
-                f"{self.camera.name}: only {found} of the {wanted} objects were found; one that "
-                "never moves is background, unless --background shows the scene without it"
-            )
-        return warnings
+        missing = missing_objects(self.camera, self._recorder.tracks)
+        return [*self.camera.warnings, *self.separator.warnings, *missing]
 
     def stages(self, stop: threading.Event, resources: ExitStack) -> list[Stage]:
         """Open the outputs and lay out the work. It ends early, but in order, on `stop`."""
@@ -106,6 +101,14 @@ class CameraRun:
     def follow(self, separated: Stage, resources: ExitStack) -> None:
         """Open the outputs, and hand them the separations of this stage."""
         observed = separated.then("events", self._observe, self._conclude)
+        if self.camera.run_in:
+            first = int(self.camera.source.numbers[self.camera.selected[self.camera.run_in]])
+            separated = separated.then(
+                "skip the run-in", lambda batch: [one for one in batch if one.frame.number >= first]
+            )
+            observed = observed.then(
+                "skip the run-in", lambda batch: [one for one in batch if one.record.frame >= first]
+            )
         _attach(separated, self.sinks, mask_sinks(self.camera, self._folder), resources)
         files = object_sinks(self.camera, self._folder, self.events, self._still)
         _attach(observed, self.object_sinks, files, resources)
@@ -117,7 +120,7 @@ class CameraRun:
         return frame.number not in self._only_scored
 
     def finish(self) -> None:
-        if not (self.events.frames or self.camera.is_live):
+        if not (self.events.frames or self.camera.is_live or self.camera.studied is not None):
             raise InputError(f"{self.camera.footage.label}: no selected frame can be decoded")
         if failure := self._index.failure:
             self.camera.losses.append(failure)
@@ -133,15 +136,9 @@ class CameraRun:
             format.height,
             self.events.events,
             self._scorer,
-            self._highlights if self.events.frames else None,
-            {
-                "source": camera.footage.label,
-                "frame_rate": float(camera.footage.format.rate),
-                "first_frame": self._first_number,
-                "last_frame": self._last_number,
-                "step": camera.settings.step,
-            },
-            self._activity,
+            self.highlights if self.events.frames else None,
+            input_details(camera, self._first_number, self._last_number),
+            self.activity,
             camera.offset,
             camera.footage.clock,
             scenes=self.separator.stretches,
@@ -197,11 +194,31 @@ class CameraRun:
                     counts = self._scorer.update(
                         number, separation.mask, separation.residual(), separation.probability()
                     )
-                    if self._highlights:
-                        self._highlights.add_scored(separation, counts)
+                    if self.highlights:
+                        self.highlights.add_scored(separation, counts)
 
     def score_unselected(self, separations: Sequence[Separation]) -> None:
         self._score([one for one in separations if not self.is_selected(one.frame)])
+
+
+def missing_objects(camera: Camera, found: int) -> list[str]:
+    """A warning, if --objects asks for more than were found."""
+    wanted = camera.settings.objects or 0
+    warning = (
+        f"{camera.name}: only {found} of the {wanted} objects were found; one that "
+        "never moves is background, unless --background shows the scene without it"
+    )
+    return [warning] * (found < wanted)
+
+
+def input_details(camera: Camera, first: int | None, last: int | None) -> dict[str, object]:
+    return {
+        "source": camera.footage.label,
+        "frame_rate": float(camera.footage.format.rate),
+        "first_frame": first,
+        "last_frame": last,
+        "step": camera.settings.step,
+    }
 
 
 def stream_cameras(

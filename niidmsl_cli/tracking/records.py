@@ -102,3 +102,10 @@ class Record(NamedTuple):
     ended: Sequence[int] = ()  # the tracks that will not be seen again
     changes: Sequence[Change] = ()
     crops: Sequence[tuple[int, bytes]] = ()  # tracks, each with a better JPEG than it had
+
+
+class Recorded(Protocol):
+    """A frame's record, with or without its pixels."""
+
+    @property
+    def record(self) -> Record: ...

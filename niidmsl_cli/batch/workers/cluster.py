@@ -5,14 +5,11 @@ import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from niidmsl_cli.batch import ledger
-from niidmsl_cli.batch.task import Outcome, Task
+from niidmsl_cli.batch.task import Outcome, Work
 from niidmsl_cli.batch.workers.stalls import SECONDS_BETWEEN_CHECKS, StallTimer, on_advance
-from niidmsl_cli.batch.workers.worker import run_task
 from niidmsl_cli.errors import NiidmslError, UsageError
 
 logger = logging.getLogger(__name__)
@@ -37,13 +34,13 @@ def connect(address: str) -> Iterator[Any]:
         yield client
 
 
-def run_on_cluster(
-    tasks: Sequence[Task], client: Any, stall_timeout: float
+def run_on_cluster[Task](
+    work: Work[Task], tasks: Sequence[Task], client: Any, stall_timeout: float
 ) -> Generator[tuple[Task, Outcome]]:
     """Yield each task with its outcome as it ends. Dask reruns the jobs of a lost worker."""
     from distributed import KilledWorker, as_completed
 
-    run = partial(_run_watched, stall_timeout=stall_timeout)
+    run = partial(_run_watched, work, stall_timeout=stall_timeout)
     futures = dict(zip(client.map(run, tasks, pure=False), tasks, strict=True))
     suspects = []
     for future in as_completed(futures, loop=client.loop):
@@ -57,10 +54,8 @@ def run_on_cluster(
         yield task, _outcome(client.submit(run, task, pure=False))
 
 
-def _run_watched(task: Task, stall_timeout: float) -> Outcome:
+def _run_watched[Task](work: Work[Task], task: Task, stall_timeout: float) -> Outcome:
     """Run a job on a thread that can be left behind, since the worker is not ours to kill."""
-    if earlier := ledger.earlier_outcome(task):  # its worker was lost before it could answer
-        return replace(earlier, skipped=False)
     timer, abandoned = StallTimer(stall_timeout), threading.Event()
     outcomes: list[Outcome] = []
 
@@ -70,7 +65,7 @@ def _run_watched(task: Task, stall_timeout: float) -> Outcome:
         timer.reset()
 
     job = threading.Thread(
-        target=lambda: outcomes.append(run_task(task, on_advance(advance))), daemon=True
+        target=lambda: outcomes.append(work(task, on_advance(advance))), daemon=True
     )
     job.start()
     while job.is_alive() and not timer.has_expired():
@@ -86,7 +81,7 @@ def _outcome(future: Any) -> Outcome:
         return future.result()
     except CancelledError:
         raise NiidmslError(
-            "the Dask scheduler was lost or restarted; run the batch again to resume it"
+            "the Dask scheduler was lost or restarted; what was finished is kept for the next run"
         ) from None
     except KilledWorker:
         return Outcome.failure("every worker that took it died; see the workers' logs")

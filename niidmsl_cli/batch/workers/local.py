@@ -13,12 +13,12 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 
-from niidmsl_cli.batch.task import Outcome, Task
+from niidmsl_cli.batch.task import Outcome, Work
 from niidmsl_cli.batch.workers.stalls import SECONDS_BETWEEN_CHECKS, StallTimer, on_advance
-from niidmsl_cli.batch.workers.worker import run_task
 from niidmsl_cli.runtime.library_logs import silence_libraries
 from niidmsl_cli.runtime.resources import share_one_heap
 
@@ -26,17 +26,17 @@ from niidmsl_cli.runtime.resources import share_one_heap
 _SECONDS_TO_STOP = 3
 
 
-def run_locally(
-    tasks: Sequence[Task], jobs: int, stall_timeout: float
+def run_locally[Task](
+    work: Work[Task], tasks: Sequence[Task], jobs: int, stall_timeout: float
 ) -> Generator[tuple[Task, Outcome]]:
     """Yield each task with its outcome as it ends. Closing the generator stops the workers."""
     waiting = deque(tasks)
-    workers: list[_Worker] = []
+    workers: list[_Worker[Task]] = []
     try:
         while waiting or workers:
             while waiting and len(workers) < jobs:
                 with _ctrl_c_deferred():
-                    workers.append(_Worker(waiting.popleft(), stall_timeout))
+                    workers.append(_Worker(work, waiting.popleft(), stall_timeout))
             ready = wait([worker.connection for worker in workers], SECONDS_BETWEEN_CHECKS)
             for worker in list(workers):
                 task = worker.task
@@ -53,9 +53,9 @@ def run_locally(
         _stop(workers)
 
 
-class _Worker:
-    def __init__(self, task: Task, stall_timeout: float) -> None:
-        self.is_usable = True
+class _Worker[Task]:
+    def __init__(self, work: Work[Task], task: Task, stall_timeout: float) -> None:
+        self.is_usable, self._work = True, work
         self._timer = StallTimer(stall_timeout)
         # Forking would copy the locks of the libraries' threads in whatever state they are.
         context = multiprocessing.get_context("spawn")
@@ -69,7 +69,7 @@ class _Worker:
         self.task = task
         self._timer.reset()
         with suppress(OSError):  # `receive` reports a dead worker
-            self.connection.send(task)
+            self.connection.send(partial(self._work, task))
 
     def check(self) -> Outcome | None:
         """A failure, if the worker has been silent for too long."""
@@ -125,7 +125,7 @@ def _serve(connection: Connection) -> None:
         with suppress(EOFError, ConnectionError):
             while True:
                 progress = on_advance(lambda: connection.send(None))
-                connection.send(run_task(connection.recv(), progress))
+                connection.send(connection.recv()(progress))
         time.sleep(_SECONDS_TO_STOP)  # a signal follows a closed connection, and must land here
     os._exit(0)  # unloading the numeric libraries takes longer than a small job
 

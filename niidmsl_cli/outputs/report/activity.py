@@ -12,6 +12,7 @@ from niidmsl_cli.events.paths import Trajectories, Trajectory
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.outputs.report.pictures import jpeg_url, png_url, reduced
 from niidmsl_cli.tracking.recorder import Observation
+from niidmsl_cli.tracking.records import Record
 
 MOST_PATHS = 400  # the longest are kept
 MOST_PATH_POINTS = 120
@@ -25,18 +26,22 @@ class ActivityMap:
 
     def __init__(self, format: Format, still: Callable[[], np.ndarray]) -> None:
         self._format, self._still = format, still
-        self._counts: np.ndarray | None = None
+        self.counts: np.ndarray | None = None
         self._longest: list[tuple[float, int, dict[str, Any]]] = []
         self._trajectories = Trajectories(self._keep)
         self.journeys = 0
 
     def add(self, observation: Observation) -> None:
-        self._trajectories.add(observation.record)
+        self.add_record(observation.record)
         if any(one.is_moving for one in observation.record.sightings):
             mask = observation.separation.coarse_mask
-            if self._counts is None:
-                self._counts = np.zeros(mask.shape, np.uint32)
-            self._counts += mask & 1
+            if self.counts is None:
+                self.counts = np.zeros(mask.shape, np.uint32)
+            self.counts += mask & 1
+
+    def add_record(self, record: Record) -> None:
+        """For the paths alone."""
+        self._trajectories.add(record)
 
     def close(self) -> None:
         self._trajectories.close()
@@ -46,9 +51,9 @@ class ActivityMap:
 
     def heat(self) -> str | None:
         """How often each place was foreground during motion, on a logarithmic scale."""
-        if self._counts is None or not self._counts.any():
+        if self.counts is None or not self.counts.any():
             return None
-        heat = np.log1p(reduced(self._counts.astype(np.float32), HEAT_SIDE))
+        heat = np.log1p(reduced(self.counts.astype(np.float32), HEAT_SIDE))
         heat = np.ceil(heat / heat.max() * HEAT_LEVELS) / HEAT_LEVELS
         colours = cv2.applyColorMap((255 * heat).astype(np.uint8), cv2.COLORMAP_INFERNO)
         opacity = (255 * HEAT_OPACITY * heat).astype(np.uint8)

@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -14,6 +16,7 @@ from niidmsl_cli.scene.components import view_channels
 from niidmsl_cli.scene.multiview.channels import sensors_of
 from niidmsl_cli.scene.types import Separation
 from niidmsl_cli.scoring import Counts, Truth, paint_errors
+lazy from niidmsl_cli.solver import Mixture
 
 # Together these bound the size of the page and the time spent on it.
 SNAPSHOTS = 24
@@ -43,6 +46,32 @@ class Mistake:
     counts: Counts
     frame: str
     errors: str
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """The frame with the most foreground, and a data URL for each component of its noise."""
+
+    number: int
+    noise: dict[str, Mixture]
+    maps: list[tuple[Component, str]]
+
+
+class Shown(Protocol):
+    """What the page needs of `Highlights`, except to show mistakes."""
+
+    format: Format
+    start_time: float
+    end_time: float
+
+    @property
+    def exhibit(self) -> Exhibit | None: ...
+
+    def snapshots(self, most: int) -> list[Snapshot]: ...
+
+    def activity(self) -> tuple[np.ndarray, np.ndarray]: ...
+
+    def histograms(self) -> dict[str, np.ndarray]: ...
 
 
 class Highlights:
@@ -87,6 +116,10 @@ class Highlights:
         groups = (winners[start : start + step] for start in range(0, len(winners), step))
         return [max(group, key=lambda winner: winner[0])[1] for group in groups]
 
+    def scored_snapshots(self) -> list[tuple[float, Snapshot]]:
+        """Each with the share of its frame that is foreground."""
+        return self._snapshots.finish()
+
     def activity(self) -> tuple[np.ndarray, np.ndarray]:
         """Times, and the share of the frame that is foreground then."""
         shares, times = np.transpose(self._activity.finish())
@@ -98,9 +131,13 @@ class Highlights:
         assert self.busiest is not None
         return dict(zip(self.busiest.noise, total, strict=True))
 
-    def component_maps(self, separation: Separation) -> list[tuple[Component, str]]:
-        maps = split(separation, self.format)
-        return [(component, jpeg_url(_thinned(grey))) for component, grey in maps]
+    @cached_property
+    def exhibit(self) -> Exhibit | None:
+        """Once the frames have ended."""
+        if not (busiest := self.busiest):
+            return None
+        maps = [(one, jpeg_url(_thinned(grey))) for one, grey in split(busiest, self.format)]
+        return Exhibit(busiest.frame.number, busiest.noise, maps)
 
     def mistakes(self, truth: Truth) -> list[Mistake]:
         """The frames with the most wrong pixels, worst first."""

@@ -14,7 +14,7 @@ MOST_WARNINGS = 50
 
 
 def write_report_html(path: Path, job: JobReport) -> None:
-    cameras = [one for one in job.cameras if one.highlights and one.highlights.busiest]
+    cameras = [one for one in job.cameras if one.highlights and one.highlights.exhibit]
     write_page(
         path,
         "report.html",

@@ -7,7 +7,7 @@ import numpy as np
 from niidmsl_cli.events.types import Event
 from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.outputs.report.charts import Axis, Chart, linear_axis, time_axis
-from niidmsl_cli.outputs.report.highlights import RESIDUAL_LEVELS, Highlights
+from niidmsl_cli.outputs.report.highlights import RESIDUAL_LEVELS, Shown
 from niidmsl_cli.scoring import Counts, Scorer
 lazy from niidmsl_cli.solver import Mixture
 
@@ -34,7 +34,7 @@ def colour(shared: int) -> str:
     return f"colour{shared % COLOURS}"
 
 
-def timeline(highlights: Highlights, events: Sequence[Event]) -> Chart:
+def timeline(highlights: Shown, events: Sequence[Event]) -> Chart:
     times, shares = highlights.activity()
     chart = Chart(
         "Foreground over time, with the events",

@@ -11,7 +11,7 @@ from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.media.time.clock import Clock, iso
 from niidmsl_cli.outputs.components import input_units
 from niidmsl_cli.outputs.report.activity import ActivityMap
-from niidmsl_cli.outputs.report.highlights import Highlights
+from niidmsl_cli.outputs.report.highlights import Shown
 from niidmsl_cli.outputs.tables import EVENT_COLUMNS, event_record
 from niidmsl_cli.outputs.text import plain, write_csv, write_json
 from niidmsl_cli.scene.multiview.channels import sensor_models
@@ -67,7 +67,7 @@ class CameraReport:
     height: int
     events: Sequence[Event] = ()
     scorer: Scorer | None = None
-    highlights: Highlights | None = None
+    highlights: Shown | None = None
     details: Mapping[str, Any] = field(default_factory=dict)  # further keys for report.json
     activity: ActivityMap | None = None
     offset: float = 0.0  # added to its times to place it among the other cameras

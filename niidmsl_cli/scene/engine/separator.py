@@ -60,9 +60,7 @@ class ViewSeparator:
 
     @property
     def warnings(self) -> list[str]:
-        is_aligned = self._setup.settings.aligned
-        outcome = "other views decide" if is_aligned else "masks there are empty"
-        return self._timeline.warnings(self._model.name, outcome)
+        return self._timeline.warnings(self._model.name, self._setup.settings.aligned)
 
     def observe(self, frame: Frame) -> Sighting | None:
         if frame.format.levels != self._setup.format.levels:

@@ -3,6 +3,7 @@
 from niidmsl_cli.scene.types import Stretch
 
 _MOST_NAMED = 5
+UNUSABLE = "no usable picture in"
 
 
 class Timeline:
@@ -46,11 +47,12 @@ class Timeline:
             first = self._moving.pop().first_frame
         self._moving.append(Stretch(first, last, None))
 
-    def warnings(self, camera: str, outcome: str) -> list[str]:
+    def warnings(self, camera: str, is_aligned: bool) -> list[str]:
+        outcome = "other views decide" if is_aligned else "masks there are empty"
         found = []
         if unusable := [one for one in self.stretches if not one.usable]:
             found.append(
-                f"{camera}: no usable picture in {_named(unusable)} (black, blank, a card, a flash "
+                f"{camera}: {UNUSABLE} {_named(unusable)} (black, blank, a card, a flash "
                 f"or a camera that moves); the {outcome}"
             )
         if self._moving:

@@ -1,0 +1,194 @@
+"""One camera's results, from its finished parts."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from niidmsl_cli.errors import InputError
+from niidmsl_cli.events.log import EventLog
+from niidmsl_cli.index.reader import Index
+from niidmsl_cli.index.writer import CameraWriter, IndexWriter
+from niidmsl_cli.media.images.stills import write_image
+from niidmsl_cli.options.output_files import OUTPUT_FILES
+from niidmsl_cli.outputs.clips import clip_name
+from niidmsl_cli.outputs.report.activity import ActivityMap
+from niidmsl_cli.outputs.report.summary import CameraReport
+from niidmsl_cli.parts.crew import Crew
+from niidmsl_cli.parts.finishing import LOSSES_FILE, Cutting
+from niidmsl_cli.parts.glimpses import (
+    EXHIBIT_FILE,
+    GLIMPSES_FILE,
+    HEAT_FILE,
+    JoinedHighlights,
+    add_heat,
+)
+from niidmsl_cli.parts.notes import NOTES_FILE, SCENES_FILE, STILL_FILE, Notes, read_scenes
+from niidmsl_cli.parts.plan import Share
+from niidmsl_cli.parts.shelf import Keeper, Piece, Shelf
+from niidmsl_cli.parts.stitching.stitcher import Stitcher
+from niidmsl_cli.parts.videos import Videos
+from niidmsl_cli.pipeline.cameras import Camera
+from niidmsl_cli.pipeline.job import INDEX_FILE, JOB_FILES
+from niidmsl_cli.pipeline.sinks import table_sinks
+from niidmsl_cli.pipeline.streaming import input_details, missing_objects
+from niidmsl_cli.runtime.progress import Progress
+from niidmsl_cli.scene.engine.timeline import Timeline
+from niidmsl_cli.scene.storage.archive import load_model
+from niidmsl_cli.scene.types import CameraModel
+from niidmsl_cli.tracking.records import Record
+
+# The busiest parts give the maps of components. One more is kept, in case it is done again.
+MAPPED_PARTS = 3
+
+
+class _Bare:
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+
+class JoinedCamera:
+    """Call `join` first."""
+
+    def __init__(
+        self, camera: Camera, parts: Sequence[tuple[Share, Piece]], results: Path, keeper: Keeper
+    ) -> None:
+        self._camera, self._keeper, self._folder = camera, keeper, results / camera.name
+        self._shares, self._pieces = [share for share, _ in parts], [piece for _, piece in parts]
+        self._notes = [Notes.load(self._kept(piece, NOTES_FILE)) for piece in self._pieces]
+        self._period = float(1 / camera.format.rate)
+        self._stitcher = Stitcher(self._period, camera.settings.objects)
+        self._events = EventLog(self._period, camera.settings, camera.footage)
+        self._activity = ActivityMap(camera.format, lambda: self._still)
+        self._timeline = Timeline()
+        self._videos = Videos(camera, self._pieces, self._notes, results, keeper)
+        self._highlights: JoinedHighlights | None = None
+
+    def join(self, index: IndexWriter, crew: Crew, shelf: Shelf, progress: Progress) -> None:
+        camera, wanted = self._camera, self._camera.settings.write
+        if not any(notes.frames for notes in self._notes):
+            raise InputError(f"{camera.footage.label}: no selected frame can be decoded")
+        self._kept(self._pieces[-1], STILL_FILE)
+        self._replay(index, shelf, progress)
+        self._show_busiest()
+        if "background" in wanted:
+            self._folder.mkdir(exist_ok=True)
+            write_image(self._folder / OUTPUT_FILES["background"].files[1], self._still)
+        if "clips" in wanted:
+            self._cut_clips(crew)
+        self._videos.join(self._shares[0].camera, crew, progress)
+        camera.source.adopt_damage([number for one in self._notes for number in one.damaged])
+
+    @property
+    def warnings(self) -> list[str]:
+        camera = self._camera
+        return [
+            *camera.warnings,
+            *(str(warning) for notes in self._notes for warning in notes.warnings),
+            *self._timeline.warnings(camera.name, camera.settings.aligned),
+            *missing_objects(camera, self._stitcher.tracks.count),
+        ]
+
+    def model(self) -> CameraModel:
+        return load_model(self._kept(self._pieces[-1], JOB_FILES["model"])).cameras[0]
+
+    def summary(self) -> CameraReport:
+        camera, stretches = self._camera, self._timeline.stretches
+        return CameraReport(
+            camera.name,
+            self._events.frames,
+            *camera.format.shape[::-1],
+            self._events.events,
+            None,
+            self._highlights,
+            input_details(camera, stretches[0].first_frame, stretches[-1].last_frame),
+            self._activity,
+            camera.offset,
+            camera.footage.clock,
+            stretches,
+        )
+
+    @cached_property
+    def _still(self) -> np.ndarray:
+        stored = np.frombuffer(self._kept(self._pieces[-1], STILL_FILE).read_bytes(), np.uint8)
+        still = cv2.imdecode(stored, cv2.IMREAD_COLOR_RGB)
+        if still is None or still.shape[:2] != self._camera.format.shape:
+            raise ValueError("the background has another size")
+        return still
+
+    def _kept(self, piece: Piece, name: str) -> Path:
+        """One of this camera's files, which a later run will need again."""
+        return self._keeper.keep(piece, f"{self._camera.name}/{name}")
+
+    def _has(self, piece: Piece, name: str) -> bool:
+        return f"{self._camera.name}/{name}" in piece.files
+
+    def _replay(self, index: IndexWriter, shelf: Shelf, progress: Progress) -> None:
+        """Stitch the records, and give them to all that is made from records."""
+        camera, stitcher, log = self._camera, self._stitcher, self._events
+        writer = CameraWriter(index, camera.name, camera.footage, camera.format, camera.offset)
+        tables = [sink for _, sink in table_sinks(camera, self._folder, lambda: self._still)]
+        for share, piece, notes in zip(self._shares, self._pieces, self._notes, strict=True):
+            progress(f"Joining {camera.name}", share.own.start, len(camera.selected))
+            stored = Index(self._keeper.keep(piece, INDEX_FILE)).cameras
+            (own,) = (one for one in stored if one.name == writer.name)
+            first = int(camera.source.numbers[camera.selected[share.own.start]])
+            pictures = read_scenes(self._kept(piece, SCENES_FILE))
+            self._videos.begin_part(shelf)
+            for record in stitcher.add(own.records(), first, own.last_changes(), pictures):
+                writer.add(record)
+                log.add(record)
+                self._activity.add_record(record)
+                self._videos.add(record)
+                for table in tables:
+                    table.add(_Bare(record))
+            for start, end, scene in notes.stretches:
+                for frame in start, end:
+                    self._timeline.add(frame, stitcher.scenes.numbers.get(scene or 0))
+        changes = stitcher.close()
+        log.close(changes)
+        writer.finish(changes)
+        self._activity.close()
+        for table in tables:
+            table.close()
+
+    def _show_busiest(self) -> None:
+        camera = self._camera
+        shown = [pair for pair in zip(self._pieces, self._notes, strict=True) if pair[1].frames]
+        exhibits, maps = list[Path](), 0
+        for piece, _ in sorted(shown, key=lambda pair: -pair[1].busiest_share):
+            if self._has(piece, EXHIBIT_FILE) and len(exhibits) < 2:
+                exhibits.append(self._kept(piece, EXHIBIT_FILE))
+            pattern = f"*/{OUTPUT_FILES['components'].files[0]}"
+            names = [name for name in self._videos.names(piece) if Path(name).full_match(pattern)]
+            for name in names if maps <= MAPPED_PARTS else ():
+                self._keeper.keep(piece, name, is_shown=maps < MAPPED_PARTS)
+            maps += bool(names)
+        if exhibits:
+            self._highlights = JoinedHighlights(camera.format, self._events.frames, exhibits[0])
+            for piece, notes in shown:
+                times = notes.start_time, notes.end_time
+                self._highlights.add(self._kept(piece, GLIMPSES_FILE), notes.frames, *times)
+                if self._has(piece, HEAT_FILE):
+                    add_heat(self._activity, self._kept(piece, HEAT_FILE))
+
+    def _cut_clips(self, crew: Crew) -> None:
+        """Each part has those of the events that start in it."""
+        camera, place = self._camera, OUTPUT_FILES["clips"].place
+        starts = camera.source.numbers[camera.selected[[one.own.start for one in self._shares]]]
+        by_part = groupby(
+            self._events.events, lambda event: starts.searchsorted(event.start_frame, "right")
+        )
+        steps = [Cutting(self._shares[0].camera, tuple(events)) for _, events in by_part]
+        (self._folder / place).mkdir(parents=True, exist_ok=True)
+        for step, piece in zip(steps, crew.get("Clips", steps), strict=True):
+            for event in step.events:
+                if self._has(piece, name := f"{place}/{clip_name(event)}"):
+                    self._keeper.keep(piece, f"{camera.name}/{name}", is_shown=True)
+                    event.clip = name
+            if LOSSES_FILE in piece.files:
+                camera.losses += json.loads(self._keeper.keep(piece, LOSSES_FILE).read_bytes())

@@ -1,0 +1,1 @@
+"""The records of consecutive parts as those of one pass."""
