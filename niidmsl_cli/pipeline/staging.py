@@ -51,6 +51,10 @@ class OutputFolder:
         self.path = self._stage / "results"
 
     def __enter__(self) -> OutputFolder:
+        if not self._overwrite and os.path.lexists(self._target / WORK):
+            raise OutputError(
+                f"{self.out} holds an unfinished run; add --resume to carry on, or --overwrite"
+            )
         try:
             with ExitStack() as cleanup:
                 self._earlier_files()
@@ -134,10 +138,6 @@ class OutputFolder:
             return set()
         if not self._target.is_dir():
             raise OutputError(f"{self.out} is a file; -o takes a folder")
-        if not self._overwrite and (self._target / WORK).exists():
-            raise OutputError(
-                f"{self.out} holds an unfinished run; add --resume to carry on, or --overwrite"
-            )
         if not self._overwrite and any(path.name != _STAGE for path in self._target.iterdir()):
             raise OutputError(f"{self.out} is not empty; add --overwrite or choose another with -o")
         try:

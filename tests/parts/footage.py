@@ -10,6 +10,7 @@ import numpy as np
 from tests.scene.synthetic import scenery, texture
 
 SIZE, RATE = (128, 96), 5
+MARGIN = 64  # around the view, in which things come and go
 START = datetime(2026, 3, 14, 23, 59)
 
 
@@ -44,14 +45,14 @@ def film(things, seconds, rate=RATE, view=lambda time: 0):
     grounds = {}
     for time in np.arange(round(seconds * rate)) / rate:
         if (seed := view(time)) not in grounds:
-            grounds[seed] = np.pad(scenery(SIZE, seed), ((40, 40), (40, 40), (0, 0)))
+            grounds[seed] = np.pad(scenery(SIZE, seed), ((MARGIN,) * 2, (MARGIN,) * 2, (0, 0)))
         canvas = grounds[seed].copy()
         for (stops, (width, height), _), skin in zip(things, skins, strict=True):
             if stops[0][0] <= time <= stops[-1][0]:
                 times, *axes = np.transpose(stops)
-                x, y = (40 + round(np.interp(time, times, axis)) for axis in axes)
+                x, y = (MARGIN + round(np.interp(time, times, axis)) for axis in axes)
                 canvas[y - height // 2 :, x - width // 2 :][:height, :width] = skin
-        yield (canvas[40:-40, 40:-40] + noises[random.integers(61)]).clip(0, 255).astype(np.uint8)
+        yield (canvas[MARGIN:-MARGIN, MARGIN:-MARGIN] + noises[random.integers(61)]).clip(0, 255).astype(np.uint8)
 
 
 def record(folder, frames, file_seconds, rate=RATE):
