@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 TRAINING := .venv/.training
 
-.PHONY: setup demo test lint samples picture cli-docs wheel-check setup-training labels train folds accuracy ablation troubles views paper bench-solver bench bench-recording bench-live
+.PHONY: setup demo test lint samples picture cli-docs wheel-check setup-training labels train folds accuracy ablation troubles views paper bench-solver bench bench-recording bench-day bench-live
 
 setup: $(READY)
 
@@ -81,6 +81,9 @@ bench-recording: $(READY)
 # One or more cases: make bench CASES="quiet highway"
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed $(CASES)
+
+bench-day: $(READY)
+	$(BIN)/python -m benchmarks.day $(ARGS)
 
 bench-live: $(READY)
 	$(BIN)/python -m benchmarks.live

@@ -30,6 +30,7 @@ from niidmsl_cli.parts.glimpses import (
 from niidmsl_cli.parts.notes import NOTES_FILE, SCENES_FILE, STILL_FILE, Notes, read_scenes
 from niidmsl_cli.parts.plan import Share
 from niidmsl_cli.parts.shelf import Keeper, Piece, Shelf
+from niidmsl_cli.parts.stitching.keepsakes import KEEPSAKES_FILE, Watcher, read_keepsakes
 from niidmsl_cli.parts.stitching.stitcher import Stitcher
 from niidmsl_cli.parts.videos import Videos
 from niidmsl_cli.pipeline.cameras import Camera
@@ -38,6 +39,7 @@ from niidmsl_cli.pipeline.sinks import table_sinks
 from niidmsl_cli.pipeline.streaming import input_details, missing_objects
 from niidmsl_cli.runtime.progress import Progress
 from niidmsl_cli.scene.engine.timeline import Timeline
+from niidmsl_cli.scene.methods import working_factor
 from niidmsl_cli.scene.storage.archive import load_model
 from niidmsl_cli.scene.types import CameraModel
 from niidmsl_cli.tracking.records import Record
@@ -61,7 +63,8 @@ class JoinedCamera:
         self._shares, self._pieces = [share for share, _ in parts], [piece for _, piece in parts]
         self._notes = [Notes.load(self._kept(piece, NOTES_FILE)) for piece in self._pieces]
         self._period = float(1 / camera.format.rate)
-        self._stitcher = Stitcher(self._period, camera.settings.objects)
+        watcher = Watcher(camera.source, working_factor(camera.format, camera.settings))
+        self._stitcher = Stitcher(self._period, camera.settings.objects, watcher)
         self._events = EventLog(self._period, camera.settings, camera.footage)
         self._activity = ActivityMap(camera.format, lambda: self._still)
         self._timeline = Timeline()
@@ -138,8 +141,11 @@ class JoinedCamera:
             (own,) = (one for one in stored if one.name == writer.name)
             first = int(camera.source.numbers[camera.selected[share.own.start]])
             pictures = read_scenes(self._kept(piece, SCENES_FILE))
+            keepsakes = read_keepsakes(self._kept(piece, KEEPSAKES_FILE))
             self._videos.begin_part(shelf)
-            for record in stitcher.add(own.records(), first, own.last_changes(), pictures):
+            for record in stitcher.add(
+                own.records(), first, own.last_changes(), pictures, keepsakes
+            ):
                 writer.add(record)
                 log.add(record)
                 self._activity.add_record(record)

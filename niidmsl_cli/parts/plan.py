@@ -17,6 +17,9 @@ from niidmsl_cli.scene.recorded_time import longest_step
 PART_SECONDS, PART_FRAMES = 300.0, 600
 # The frames before a part that it follows too, so that it knows the objects that are in view.
 RUN_IN_SECONDS, RUN_IN_FRAMES = 20.0, 60
+# A part learns from the footage before its run-in, over this many times --absorb-after. An object
+# that has rested for less than that setting is then still seen to arrive.
+MEMORY = 1.25
 # Footage of up to this many parts is not cut, and a tail of less than this share is no part.
 MOST_UNCUT, LEAST_TAIL = 2.05, 0.2
 
@@ -87,11 +90,10 @@ def _cuts(cameras: Sequence[Camera]) -> list[float]:
 
 
 def _shares(index: int, camera: Camera, cuts: Sequence[float]) -> list[Share]:
-    """A part learns from as much of its past as an object may rest in without being absorbed."""
     clock, settings = camera.clock, camera.settings
     period = _period(clock)
     elapsed, opened = _recorded(clock, period), len(opening(camera))
-    memory = settings.absorb_after or settings.usual_rest(1 / period)
+    memory = MEMORY * (settings.absorb_after or settings.usual_rest(1 / period))
 
     def back(position: int, seconds: float, frames: int) -> int:
         reached = int(elapsed.searchsorted(elapsed[min(position, len(clock) - 1)] - seconds))

@@ -13,6 +13,7 @@ from niidmsl_cli.parts.glimpses import save_glimpses
 from niidmsl_cli.parts.identity import digest, footage_digest
 from niidmsl_cli.parts.notes import NOTES_FILE, SCENES_FILE, STILL_FILE, Notes, ScenePictures
 from niidmsl_cli.parts.plan import Part, Share
+from niidmsl_cli.parts.stitching.keepsakes import KEEPSAKES_FILE, Keepsakes
 from niidmsl_cli.pipeline.cameras import Camera
 from niidmsl_cli.pipeline.job import INDEX_FILE, JOB_FILES
 from niidmsl_cli.pipeline.job_log import JobLog
@@ -60,9 +61,9 @@ class Separating:
                 for camera in cameras
             ]
             for run, own in zip(runs, notes, strict=True):
-                (folder / run.camera.name).mkdir()
-                pictures = ScenePictures(folder / run.camera.name / SCENES_FILE)
-                run.sinks |= {"notes": own, "scenes": pictures}
+                (place := folder / run.camera.name).mkdir()
+                run.sinks |= {"notes": own, "scenes": ScenePictures(place / SCENES_FILE)}
+                run.run_in_sinks["places"] = Keepsakes(place / KEEPSAKES_FILE, run.factor)
             stages = stream_cameras(runs, settings.threads, progress, threading.Event())
         log_stages(stages, log.processor_seconds)
         for share, run, own in zip(shares, runs, notes, strict=True):

@@ -60,6 +60,7 @@ class CameraRun:
         self.has_read_ahead = has_read_ahead
         self.sinks: dict[str, Sink[Separation]] = {}
         self.object_sinks: dict[str, Sink[Observation]] = {}
+        self.run_in_sinks: dict[str, Sink[Observation]] = {}  # these also see a part's run-in
         self._recorder = Recorder(camera.format, camera.settings, model.factor)
         self._index = CameraWriter(index, camera.name, camera.footage, camera.format, camera.offset)
         self.events = EventLog(float(1 / camera.format.rate), camera.settings, camera.footage)
@@ -101,6 +102,7 @@ class CameraRun:
     def follow(self, separated: Stage, resources: ExitStack) -> None:
         """Open the outputs, and hand them the separations of this stage."""
         observed = separated.then("events", self._observe, self._conclude)
+        _attach(observed, self.run_in_sinks, (), resources)
         if self.camera.run_in:
             first = int(self.camera.source.numbers[self.camera.selected[self.camera.run_in]])
             separated = separated.then(

@@ -1,7 +1,7 @@
 """Long recordings of plain objects in a yard, made frame by frame."""
 
 from datetime import datetime, timedelta
-from itertools import batched
+from itertools import chain, islice
 from typing import NamedTuple
 
 import av
@@ -37,8 +37,8 @@ def bag(left, taken, x=64, y=76):
     return [lying, *walkers]
 
 
-def film(things, seconds, rate=RATE, view=lambda time: 0):
-    """`view` gives the seed of the scenery at each time."""
+def film(things, seconds, rate=RATE, view=lambda time: 0, light=lambda time: 1):
+    """`view` gives the seed of the scenery at each time, and `light` its brightness."""
     random = np.random.default_rng(1)
     noises = 2 * random.standard_normal((61, *SIZE[::-1], 3), np.float32)
     skins = [one.colour + 12 * texture(one.size, 3, (2, 4))[..., None] for one in things]
@@ -52,19 +52,21 @@ def film(things, seconds, rate=RATE, view=lambda time: 0):
                 times, *axes = np.transpose(stops)
                 x, y = (MARGIN + round(np.interp(time, times, axis)) for axis in axes)
                 canvas[y - height // 2 :, x - width // 2 :][:height, :width] = skin
-        yield (canvas[MARGIN:-MARGIN, MARGIN:-MARGIN] + noises[random.integers(61)]).clip(0, 255).astype(np.uint8)
+        seen = light(time) * canvas[MARGIN:-MARGIN, MARGIN:-MARGIN] + noises[random.integers(61)]
+        yield seen.clip(0, 255).astype(np.uint8)
 
 
 def record(folder, frames, file_seconds, rate=RATE):
     """As a recorder does, in H.264 files named after their times. Returns the folder."""
     folder.mkdir(parents=True)
-    for index, chunk in enumerate(batched(frames, file_seconds * rate, strict=False)):
+    frames = iter(frames)
+    for index, first in enumerate(frames):
         began = START + timedelta(seconds=index * file_seconds)
         with av.open(folder / f"{began:%Y%m%d_%H%M%S}.mp4", "w") as container:
             options = {"preset": "ultrafast", "qp": "12", "g": str(2 * rate)}
             stream = container.add_stream("libx264", rate, options, width=SIZE[0], height=SIZE[1])
             stream.codec_context.thread_count = 1
-            for pixels in chunk:
+            for pixels in chain([first], islice(frames, file_seconds * rate - 1)):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
             container.mux(stream.encode())
     return folder

@@ -1,0 +1,10 @@
+"""The program with short parts, so that a few minutes of footage have many joins."""
+
+from niidmsl_cli.cli.main import main
+from niidmsl_cli.parts import plan
+
+SHORT_PARTS = {"PART_SECONDS": 40.0, "PART_FRAMES": 200, "RUN_IN_SECONDS": 12.0}
+
+if __name__ == "__main__":
+    vars(plan).update(SHORT_PARTS)
+    main()
