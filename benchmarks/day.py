@@ -86,7 +86,8 @@ def main() -> None:
     with TemporaryDirectory(dir=SCRATCH.parent) as temporary:
         out, seconds = Path(temporary, "out"), given.hours * HOUR
         if given.footage:
-            return measure(given.footage, out)
+            measure(given.footage, out)
+            return
         visits = range(VISIT_SECONDS, int(seconds) - 10, VISIT_SECONDS)
         frames = film(list(map(passing, visits)), seconds, given.rate, light=daylight)
         measure(record(Path(temporary, "day"), frames, 600, given.rate), out)
