@@ -76,7 +76,8 @@ class Trajectories:
                 )
             self._open[seen.track].add(seen, place)
         for track in record.ended:
-            self._on_end(self._open.pop(track))
+            if track in self._open:  # or it was seen only in a part's run-in
+                self._on_end(self._open.pop(track))
 
     def close(self) -> None:
         for track in sorted(self._open):
