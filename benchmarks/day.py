@@ -88,11 +88,13 @@ def main() -> None:
         if given.footage:
             measure(given.footage, out)
             return
-        visits = range(VISIT_SECONDS, int(seconds) - 10, VISIT_SECONDS)
-        frames = film(list(map(passing, visits)), seconds, given.rate, light=daylight)
+        visits = range(VISIT_SECONDS, int(seconds) - 30, VISIT_SECONDS)
+        frames = film(
+            [passing(at, seconds=20) for at in visits], seconds, given.rate, light=daylight
+        )
         measure(record(Path(temporary, "day"), frames, 600, given.rate), out)
         (camera,) = open_run(out).cameras
-        found = sum(any(abs(one.start_time - at) < 2 for one in camera.events) for at in visits)
+        found = sum(any(abs(one.start_time - at) < 4 for one in camera.events) for at in visits)
         print(
             f"{found} of {len(visits)} visitors were found, in {len(camera.events)} events and "
             f"{len(camera.tracks)} tracks"

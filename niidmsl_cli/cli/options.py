@@ -216,6 +216,7 @@ def _load_config(context: click.Context, parameter: click.Parameter, path: Path 
         "out": lambda value: path.parent / values.path(value),
         "truth": lambda value: [path.parent / one for one in values.several(values.path)(value)],
         "overwrite": values.flag,
+        "resume": values.flag,
         "jobs": values.whole(1, MAX_THREADS),
         "scheduler": str,
         "stall_timeout": values.positive_seconds,

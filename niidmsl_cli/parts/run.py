@@ -25,41 +25,39 @@ class Means:
     scheduler: str | None = None
     threads: int | None = None
 
-    @property
-    def option(self) -> str | None:
-        """One that was given."""
-        given = {"--resume": self.resume, "--jobs": self.jobs, "--scheduler": self.scheduler}
-        return next(filter(given.get, given), None)
-
 
 def run_in_parts(job: Job, means: Means, progress: Progress, watch: Watch | None) -> JobResult:
     """As `run_job`, except that a failure keeps the finished parts, hidden in the folder."""
     if means.resume and job.overwrite:
         raise UsageError("--resume keeps earlier work and --overwrite replaces it; give only one")
     if any(isinstance(given, str) for given in job.inputs):
-        if means.option:
-            raise UsageError(f"{means.option} takes stored footage, not a live stream")
+        _do_without(means, "a live stream")
         return run_job(job, progress, watch)
     with ExitStack() as resources:
         opened = open_job(job, resources)
         parts = plan_parts(opened.cameras)
+        if len(parts) == 1 and (means.jobs or means.scheduler):
+            logger.info("The footage is too short to split, so it is processed here in one pass.")
         if len(parts) > 1 and (obstacle := _obstacle(job, watch)):
-            if means.option:
-                raise UsageError(
-                    f"{obstacle} needs long footage in one pass; leave out that or {means.option}"
-                )
+            _do_without(means, f"long footage with {obstacle}")
             parts = parts[:1]
         identity = Identity(opened, parts)
         resumes = means.resume and _has_earlier_run(opened, identity)
         if len(parts) > 1:
             sharing = means.jobs, means.scheduler, means.threads
             return run_parts(opened, parts, identity, resumes, *sharing, resources, progress)
-        if means.jobs or means.scheduler:
-            logger.info("The footage is too short to split, so it is processed here in one pass.")
         folder = opened.folder(resources, resumes)
         (folder.path / KEPT_FOLDER).mkdir()
         (folder.path / KEPT_FOLDER / IDENTITY_FILE).write_text(identity.text(), encoding="utf-8")
         return run_pass(opened, folder, resources, progress, watch)
+
+
+def _do_without(means: Means, footage: str) -> None:
+    """Workers may come from a config file that `batch` shares, so they are no mistake."""
+    if means.resume:
+        raise UsageError(f"{footage} is processed in one pass, so it cannot take --resume")
+    if means.jobs or means.scheduler:
+        logger.warning("%s is processed here in one pass, and is not split", footage)
 
 
 def _obstacle(job: Job, watch: Watch | None) -> str | None:

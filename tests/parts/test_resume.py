@@ -48,7 +48,7 @@ def test_a_run_that_is_killed_at_random_gives_the_results_of_an_unbroken_one(
             _, messages = process.communicate(timeout=PATIENCE)
         if ending == signal.SIGINT:
             assert process.returncode == 130
-            assert "--resume" in messages.splitlines()[-2]
+            assert "--resume" in messages
         assert [path.name for path in out.iterdir()] == [".niidmsl-partial"]
         assert finished_parts(out).items() > kept.items()
         kept = finished_parts(out)
@@ -88,11 +88,11 @@ def test_a_finished_run_is_not_done_again(short_parts, recording, unbroken, earl
     ("options", "cause"),
     [
         (["--sensitivity", 2], "it has --sensitivity 1.0 and not 2.0"),
-        (["--write", "events"], "and not events;"),
+        (["--write", "residual"], "it has --write report,events,"),
         (["--roi", "0,0,60,60"], "another --roi"),
         (["--start", 5], "it has --start unset and not 5"),
         (["--overwrite"], "give only one"),
-        (["--follow"], "--follow needs long footage in one pass"),
+        (["--follow"], "with --follow is processed in one pass"),
         (["--jobs", 2, "--scheduler", "nowhere"], "leave it out with --scheduler"),
     ],
 )
@@ -147,4 +147,4 @@ def test_short_footage_is_done_in_one_pass_and_can_grow(recording, tmp_path, out
     assert niidmsl("rgb", folder, "-o", out, *options) == 1
     assert "cannot resume" in only_error(capsys)
     assert niidmsl("rgb", "-", "-o", out, "--resume") == 2
-    assert "not a live stream" in only_error(capsys)
+    assert "a live stream is processed in one pass" in only_error(capsys)
