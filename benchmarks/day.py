@@ -18,7 +18,8 @@ from benchmarks.speed_timing import SCRATCH
 from niidmsl_cli import open_run
 from niidmsl_cli.index.writer import CameraWriter, IndexWriter
 from niidmsl_cli.options.settings import Settings
-from niidmsl_cli.parts.run import Means, run_in_parts
+from niidmsl_cli.parts.means import Means
+from niidmsl_cli.parts.run import run_in_parts
 from niidmsl_cli.pipeline.job import INDEX_FILE, KEPT_FOLDER, Job
 from niidmsl_cli.runtime.resources import share_one_heap
 from tests.parts.footage import film, passing, record

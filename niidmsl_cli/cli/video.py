@@ -19,7 +19,8 @@ from niidmsl_cli.pipeline.job import JOB_FILES, Input, Job, JobResult
 lazy from niidmsl_cli.events.types import Event, Phase
 lazy from niidmsl_cli.media.listing import camera_files
 lazy from niidmsl_cli.outputs.tables import event_message
-lazy from niidmsl_cli.parts.run import Means, run_in_parts
+lazy from niidmsl_cli.parts.means import Means
+lazy from niidmsl_cli.parts.run import run_in_parts
 lazy from niidmsl_cli.pipeline.run import run_job
 lazy from niidmsl_cli.pipeline.streaming import CameraRun
 

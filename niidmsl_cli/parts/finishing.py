@@ -81,12 +81,11 @@ class Drawing:
             closing(camera.source.read(camera.source.numbers.searchsorted(numbers))) as frames,
             closing(read_packets([self.masks])) as masks,
         ):
-            for done, (number, (packet, _)) in enumerate(zip(numbers, masks, strict=True)):
+            numbered = zip(numbers, masks, strict=True)
+            for done, frame in enumerate(frames):  # damage may cost a frame that was read before
                 progress("Overlay", done, len(numbers))
-                frame = next(frames, None)
+                number, (packet, _) = next(pair for pair in numbered if pair[0] == frame.number)
                 mask = cv2.imdecode(np.frombuffer(bytes(packet), np.uint8), cv2.IMREAD_GRAYSCALE)
-                if not frame or frame.number != number:
-                    raise InputError(f"{camera.footage.label}: frame {number} cannot be read again")
                 if mask is None or mask.shape != camera.format.shape:
                     raise InputError(f"{self.masks.path}: is damaged")
                 rows = boxes[slice(*boxes[:, 0].searchsorted([number, number + 1]))].tolist()

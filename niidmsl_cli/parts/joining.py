@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -48,9 +49,8 @@ from niidmsl_cli.tracking.records import Record
 MAPPED_PARTS = 3
 
 
-class _Bare:
-    def __init__(self, record: Record) -> None:
-        self.record = record
+class _Bare(NamedTuple):
+    record: Record
 
 
 class JoinedCamera:

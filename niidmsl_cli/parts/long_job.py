@@ -13,6 +13,7 @@ from niidmsl_cli.index.writer import IndexWriter
 from niidmsl_cli.parts.crew import CARRY_ON, Crew, Workers
 from niidmsl_cli.parts.identity import Identity
 from niidmsl_cli.parts.joining import JoinedCamera
+from niidmsl_cli.parts.means import Means
 from niidmsl_cli.parts.plan import Part
 from niidmsl_cli.parts.separating import Separating
 from niidmsl_cli.parts.shelf import Keeper, Shelf
@@ -28,20 +29,21 @@ def run_parts(
     opened: OpenJob,
     parts: Sequence[Part],
     identity: Identity,
-    resumes: bool,
-    jobs: int | None,
-    scheduler: str | None,
-    threads: int | None,
+    means: Means,
     resources: ExitStack,
     progress: Progress,
 ) -> JobResult:
-    if scheduler:
-        workers = Workers(0, threads or 1, resources.enter_context(cluster.connect(scheduler)))
+    """With `means.resume`, the folder has an earlier run that this one is known to continue."""
+    resumes, threads = means.resume, means.threads
+    if means.scheduler:
+        client = resources.enter_context(cluster.connect(means.scheduler))
+        workers = Workers(0, threads or 1, client)
     else:
-        workers = Workers(*share_cores(available_cores(), len(parts), jobs or 1, threads))
+        workers = Workers(*share_cores(available_cores(), len(parts), means.jobs or 1, threads))
     folder = opened.folder(resources, resumes, keeps_work=True)
     shelf, log = Shelf(opened.out), opened.log
     shelf.begin(identity.text(), resumes)
+    resources.callback(shelf.leave)
     crew = Crew(opened, identity.digest, workers, resumes, progress)
     with _saying_how_to_go_on():
         with log.timed("stream"):

@@ -2,10 +2,11 @@
 
 import logging
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import replace
 
 from niidmsl_cli.errors import OutputError, UsageError
 from niidmsl_cli.parts.identity import IDENTITY_FILE, Identity
+from niidmsl_cli.parts.means import Means
 from niidmsl_cli.parts.plan import plan_parts
 from niidmsl_cli.pipeline.job import KEPT_FOLDER, REPORT_FILE, Job, JobResult
 from niidmsl_cli.pipeline.run import OpenJob, Watch, open_job, run_job, run_pass
@@ -14,16 +15,6 @@ from niidmsl_cli.runtime.progress import Progress
 lazy from niidmsl_cli.parts.long_job import run_parts
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Means:
-    """None of these changes a result. `threads` is for each worker, if the user has chosen it."""
-
-    resume: bool = False
-    jobs: int | None = None
-    scheduler: str | None = None
-    threads: int | None = None
 
 
 def run_in_parts(job: Job, means: Means, progress: Progress, watch: Watch | None) -> JobResult:
@@ -44,8 +35,9 @@ def run_in_parts(job: Job, means: Means, progress: Progress, watch: Watch | None
         identity = Identity(opened, parts)
         resumes = means.resume and _has_earlier_run(opened, identity)
         if len(parts) > 1:
-            sharing = means.jobs, means.scheduler, means.threads
-            return run_parts(opened, parts, identity, resumes, *sharing, resources, progress)
+            return run_parts(
+                opened, parts, identity, replace(means, resume=resumes), resources, progress
+            )
         folder = opened.folder(resources, resumes)
         (folder.path / KEPT_FOLDER).mkdir()
         (folder.path / KEPT_FOLDER / IDENTITY_FILE).write_text(identity.text(), encoding="utf-8")

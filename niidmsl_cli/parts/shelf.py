@@ -10,7 +10,7 @@ import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -49,6 +49,11 @@ class Shelf:
         self.work.mkdir(exist_ok=True)
         _sync(draft := _written(self.scratch(), identity))
         draft.replace(self.work / IDENTITY_FILE)
+
+    def leave(self) -> None:
+        """A run that fails before it has finished anything is not one to resume."""
+        if not any(self.work.glob(f"*/{_LIST}")):
+            shutil.rmtree(self.work, ignore_errors=True)
 
     def scratch(self) -> Path:
         """An unused name, which goes when the job is published."""
@@ -92,7 +97,9 @@ class Shelf:
     def discard(self, key: str) -> None:
         _remove(self.work / key)
 
-    def _stored(self, stamp: Any, name: str, expected: int, first: int, frames: int) -> Stored:
+    def _stored(
+        self, stamp: Callable[[Path], int], name: str, expected: int, first: int, frames: int
+    ) -> Stored:
         path = self.out / name
         is_ours = path.is_relative_to(self.out) and path.resolve() == path and path.is_file()
         if not is_ours or stamp(path) != expected or min(first, frames) < 0:

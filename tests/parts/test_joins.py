@@ -41,7 +41,9 @@ def test_videos_and_images_have_every_frame_once(unbroken):
     names = sorted(path.name for path in unbroken.glob("yard/masks/*"))
     assert names == [f"bin{number:06}.png" for number in range(1000)]
     masks, boxes = decode(unbroken / "yard/masks.mkv", "gray"), open_run(unbroken).cameras[0].boxes
-    assert all(masks[one["frame"], round(one["cy"]), round(one["cx"])] for one in boxes[::7])
+    for one in boxes:
+        under = masks[one["frame"], one["y"] :, one["x"] :][: one["height"], : one["width"]]
+        assert np.count_nonzero(under) > 0.7 * min(one["area"], under.size)
 
 
 def test_the_overlay_shows_a_track_by_one_number_on_both_sides_of_a_join(unbroken):

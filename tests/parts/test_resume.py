@@ -7,6 +7,7 @@ import shutil
 import signal
 import time
 
+import numpy as np
 import pytest
 
 from niidmsl_cli import subtract_background
@@ -20,6 +21,7 @@ from tests.pipeline.footage import (
     read_report,
     succeed,
     wait_until,
+    write_video,
 )
 
 
@@ -134,6 +136,13 @@ def test_a_list_cannot_name_files_outside_the_folder(earlier, tmp_path):
     pieces[keys[3]]["yard/../../escaped.mp4"] = entries[3]
     listing.write_text(json.dumps(pieces))
     assert list(Shelf(earlier).find(keys, published=True)) == keys[4:]
+
+
+def test_a_job_that_fails_at_once_leaves_nothing(short_parts, recording, tmp_path, out, capsys):
+    empty = write_video(tmp_path / "empty.mkv", np.zeros((2, 16, 16), np.uint8))
+    assert niidmsl("rgb", recording, "-o", out, "--background", empty) == 1
+    assert "the empty scene is 16x16" in only_error(capsys)
+    assert list(tmp_path.iterdir()) == [empty]
 
 
 def test_short_footage_is_done_in_one_pass_and_can_grow(recording, tmp_path, out, capsys):
