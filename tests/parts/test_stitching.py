@@ -56,6 +56,12 @@ def test_a_track_that_the_next_part_does_not_find_ends():
     assert [one.ended for one in records if one.ended] == [[1]]
 
 
+def test_the_next_visitor_at_the_same_door_is_another_track():
+    second = part(range(80, 200), [(1, range(130, 200), -31, 1)])
+    records, _ = stitched(part(range(100), [(1, range(100), 0, 1)]), second)
+    assert numbers(records, 199) == [2]
+
+
 def test_an_object_in_the_next_parts_background_keeps_its_number_when_it_stirs():
     second = part(range(80, 400), [(1, range(300, 400), -260, 1)])
     records, _ = stitched(part(range(100), [(1, range(100), 40, 0)]), second)

@@ -14,7 +14,9 @@ from niidmsl_cli.tracking.records import Box, Record, Sighting
 COMPARED, FADING = 25, 0.85
 LEAST_OVERLAP = 0.2
 MEMORY_SECONDS = 2.0  # over which a match loses most of its worth to a later one
-MEETING_WORTH = 0.5  # of a track that only starts where another ended
+# A track that only starts where another ended is worth this much, if that one rested or was seen
+# this recently. Otherwise it may be the next visitor at the same door.
+MEETING_WORTH, MEETING_SECONDS = 0.5, 1.0
 
 
 def overlap(first: Box, second: Box) -> float:
@@ -101,9 +103,10 @@ class Tracks:
             overlaps = [overlap(one.box, boxes[one.frame]) for one in both]
             if (mean := math.sumprod(weights, overlaps) / sum(weights)) > LEAST_OVERLAP:
                 return mean / (1 + (record.time - both[0].time) / MEMORY_SECONDS)
-        is_there = following and track.scene == record.scene and not both
-        if following and is_there and (share := overlap(last.box, following.box)) > LEAST_OVERLAP:
-            return MEETING_WORTH * share / (1 + (record.time - last.time) / MEMORY_SECONDS)
+        elif following and track.scene == record.scene:
+            is_there = not last.is_moving or following.time - last.time <= MEETING_SECONDS
+            if is_there and (share := overlap(last.box, following.box)) > LEAST_OVERLAP:
+                return MEETING_WORTH * share / (1 + (record.time - last.time) / MEMORY_SECONDS)
         if self.count == self._limit:  # no other number is to be had, so the nearest will do
             nearest = following or seen[-1]
             return -math.hypot(nearest.cx - last.cx, nearest.cy - last.cy)
