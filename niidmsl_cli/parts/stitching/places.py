@@ -141,9 +141,9 @@ class Places:
         return next(found, None)
 
     def _repeated(self, scene: int | None, change: Change) -> int | None:
-        """The place at which the same has just been told."""
+        """The place at which the same has been told already, and dated no earlier."""
         for one in self._recent:
-            is_then = abs(one.change.since.time - change.since.time) < SAME_SECONDS
+            is_then = change.since.time - one.change.since.time < SAME_SECONDS
             is_alike = (one.change.state == "gone") == (change.state == "gone")
             if is_then and is_alike and one.holds(scene, change):
                 return one.change.place
