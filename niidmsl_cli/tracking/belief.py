@@ -30,8 +30,8 @@ CLEAR_OUTLINE, FAINT_OUTLINE = -0.6, -0.15
 DOUBT_SHARE, LONGEST_DOUBT = 0.3, 2.0
 # It travels by its own size, but by at least and at most this many working pixels.
 LEAST_TRAVEL, MOST_TRAVEL = 3, 10
-# In clutter, nothing counts but travelling this far, which is more than a bough swings.
-CLUTTER_TRAVEL = 30
+# In clutter, what is smaller than this needs a clear outline, or to go further than a bough swings.
+CLUTTER_SIZE, CLUTTER_TRAVEL = 2 * LARGE_SIZE, 30
 # One that wanders must get this many times its size away, without a leap in this many seconds.
 WANDER, WANDER_SECONDS = 2.0, 1.0
 STRAIGHTNESS = 0.75  # the least share of its path by which a traveller advances
@@ -124,6 +124,8 @@ class Candidate:
         if self._is_part(seen, others):
             return False
         limit = self._most_ghost_score(seen, patch_of, tick, is_sparse)
+        if limit is not None and not is_sparse and self._may_be_clutter(seen):
+            limit = CLEAR_OUTLINE
         wait = max(JUDGE_SECONDS, (now - seen.track.born_at) / 10)
         is_due = now - self._judged[0] >= min(wait, LONGEST_WAIT) - tick / 2
         if limit is None or not (is_due or limit > self._judged[1]):
@@ -147,6 +149,15 @@ class Candidate:
         self._frames += 1
         self._calm_frames += 1
         self._restless += tick * (not seen.track.is_resting)
+
+    def _may_be_clutter(self, seen: Detection) -> bool:
+        travel = _travel(self._leg.start.box, seen.box, self._frame) / self._factor
+        is_small = seen.area < (CLUTTER_SIZE * self._factor) ** 2
+        return (
+            is_small
+            and travel < CLUTTER_TRAVEL
+            and self._clutter.is_around(seen.track, seen.track.seen_at)
+        )
 
     def _is_part(self, seen: Detection, others: Sequence[Detection]) -> bool:
         """The whole may have been believed a little later than the part appeared."""
@@ -178,14 +189,10 @@ class Candidate:
         )
         doubt = min(DOUBT_SHARE * self._restless, LONGEST_DOUBT)
         needed = max(TRAVEL_SECONDS if is_conspicuous else SMALL_TRAVEL_SECONDS, doubt)
-        is_in_clutter = not is_sparse and self._clutter.is_around(track, track.seen_at)
         if track.seen_at - self._leg.since + 1.01 * tick >= needed:
             travel = _travel(self._leg.start.box, seen.box, frame) / self._factor
-            usual = min(max(size, LEAST_TRAVEL), MOST_TRAVEL)
-            if travel >= (CLUTTER_TRAVEL if is_in_clutter else usual):
+            if travel >= min(max(size, LEAST_TRAVEL), MOST_TRAVEL):
                 return SURE_GHOST
-        if is_in_clutter:
-            return None
         if track.seen_at - self._unbroken_since >= WANDER_SECONDS:
             travel = _travel(self._unbroken_from, seen.box, frame) / self._factor
             if travel >= WANDER * max(size, LEAST_TRAVEL):

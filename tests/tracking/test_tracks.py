@@ -218,11 +218,16 @@ def test_a_thin_piece_beside_its_body_is_no_object():
     assert numbers(follow([a + b for a, b in zip(body, tails, strict=True)])) == {1}
 
 
-@pytest.mark.parametrize(("flickers", "reach", "count"), [(0, 20, 1), (8, 20, 0), (8, 60, 1)])
-def test_where_specks_come_and_go_only_a_long_journey_counts(flickers, reach, count):
+@pytest.mark.parametrize(
+    ("flickers", "colour", "reach", "count"),
+    [(0, 106, 20, 1), (8, 106, 20, 0), (8, 106, 60, 1), (8, 200, 20, 1)],
+    ids=["calm place", "clutter", "long journey", "clear outline"],
+)
+def test_where_specks_come_and_go_a_faint_object_must_go_far(flickers, colour, reach, count):
     frames = [[(52 + n % 7, 48, 3, 3)] * (n % 10 < 2) for n in range(10 * flickers)]
     frames += [[(40 + n, 45, 6, 6)] for n in range(reach)]
-    assert len(numbers(follow(frames))) == count
+    planted = [separation(n, *one, format=FORMAT, colour=colour) for n, one in enumerate(frames)]
+    assert len(numbers(labelled(planted))) == count
 
 
 @pytest.mark.parametrize(("taken", "expected"), [(100, ["removed"]), (0, []), (30, [])])
