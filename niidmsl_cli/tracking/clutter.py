@@ -33,6 +33,5 @@ class Clutter:
 
     def _cell(self, track: Track) -> tuple[int, int]:
         (x, y), (rows, columns) = track.last_seen, self._counts.shape
-        return min(max(int(y) // self._side, 0), rows - 1), min(
-            max(int(x) // self._side, 0), columns - 1
-        )
+        row, column = max(int(y) // self._side, 0), max(int(x) // self._side, 0)
+        return min(row, rows - 1), min(column, columns - 1)

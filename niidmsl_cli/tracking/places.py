@@ -89,8 +89,10 @@ class Places:
     def find_vacated(self, view: View, now: float) -> Iterator[Change]:
         """Tell of ghosts outside the mask, if they were background for as long as it takes."""
         for runs, since, matched_at in self._vacancies.find(view, now):
+            if matched_at < LEFT_SECONDS:
+                continue
             patch = Patch(view, runs)
-            if matched_at < LEFT_SECONDS or may_be_text(patch.box, self._format.height):
+            if may_be_text(patch.box, self._format.height):
                 continue
             if known := self._known(view, patch, "gone"):
                 known.stopped_at = now
