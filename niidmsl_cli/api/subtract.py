@@ -21,6 +21,7 @@ from niidmsl_cli.outputs.tables import BOX_RECORD, BoxRows
 from niidmsl_cli.pipeline.job import Input, Job
 from niidmsl_cli.pipeline.run import run_job
 from niidmsl_cli.pipeline.streaming import CameraRun
+from niidmsl_cli.runtime.interrupts import interrupts_unwrapped
 from niidmsl_cli.runtime.memory import require_memory
 from niidmsl_cli.runtime.progress import Progress, silent
 from niidmsl_cli.scene.components import component_numbers
@@ -62,6 +63,7 @@ class Subtraction:
     report: dict[str, Any]  # what report.json holds
 
 
+@interrupts_unwrapped()
 def subtract_background(
     footage: PathLike | np.ndarray | Sequence[PathLike | Sequence[PathLike] | np.ndarray],
     *,

@@ -18,6 +18,7 @@ from niidmsl_cli.options.settings import Settings, parse_settings
 from niidmsl_cli.outputs.stacks import decomposed
 from niidmsl_cli.pipeline.cameras import Camera, new_camera
 from niidmsl_cli.pipeline.matching import starting_models
+from niidmsl_cli.runtime.interrupts import interrupts_unwrapped
 from niidmsl_cli.scene import methods
 from niidmsl_cli.scene.components import component_numbers
 from niidmsl_cli.scene.multiview.channels import sensors_of
@@ -59,6 +60,7 @@ class Subtractor:
         self._run: _Run | None = None
         self._latest: Separation | None = None
 
+    @interrupts_unwrapped()
     def apply(
         self,
         frame: np.ndarray | None = None,

@@ -15,6 +15,7 @@ from niidmsl_cli import errors
 from niidmsl_cli.cli.console import ExitCode, say
 from niidmsl_cli.options import values
 from niidmsl_cli.options.address import public_address, resembles_url
+from niidmsl_cli.runtime.interrupts import interrupts_unwrapped, repeat_lost_interrupt
 from niidmsl_cli.runtime.library_logs import silence_libraries
 from niidmsl_cli.runtime.resources import share_one_heap
 
@@ -46,7 +47,8 @@ def run(arguments: Sequence[str]) -> int:
     if _SHELL_LEAVES_WILDCARDS:
         arguments = _expand_wildcards(arguments)
     try:
-        return int(program.main(arguments, "niidmsl", standalone_mode=False) or ExitCode.DONE)
+        with interrupts_unwrapped():
+            return int(program.main(arguments, "niidmsl", standalone_mode=False) or ExitCode.DONE)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return ExitCode.WRONG_USAGE
@@ -96,6 +98,7 @@ def main() -> None:
     share_one_heap()
     silence_libraries()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.unraisablehook = repeat_lost_interrupt
     code: int = ExitCode.FAILED
 
     # Unloading Numba and the rest takes 11% of a run on `pond.mp4` and 14% of a small `fit`.

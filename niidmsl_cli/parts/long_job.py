@@ -19,6 +19,7 @@ from niidmsl_cli.parts.separating import Separating
 from niidmsl_cli.parts.shelf import Keeper, Shelf
 from niidmsl_cli.pipeline.job import INDEX_FILE, JobResult
 from niidmsl_cli.pipeline.run import OpenJob, conclude
+from niidmsl_cli.runtime.interrupts import interrupts_unwrapped
 from niidmsl_cli.runtime.progress import Progress
 from niidmsl_cli.runtime.resources import available_cores
 
@@ -45,7 +46,7 @@ def run_parts(
     shelf.begin(identity.text(), resumes)
     resources.callback(shelf.leave)
     crew = Crew(opened, identity.digest, workers, resumes, progress)
-    with _saying_how_to_go_on():
+    with _saying_how_to_go_on(), interrupts_unwrapped():
         with log.timed("stream"):
             pieces = crew.get("Separating", list(map(Separating, parts)))
         with log.timed("join"), _distrusting(opened):

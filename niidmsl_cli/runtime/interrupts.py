@@ -1,6 +1,7 @@
-"""Ctrl-C at moments when stopping at once would lose something."""
+"""Ctrl-C at moments when stopping at once would lose something, or when it would get lost."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,3 +22,25 @@ def interrupts_held() -> Iterator[threading.Event]:
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def interrupts_unwrapped() -> Iterator[None]:
+    """Numba and other compiled code turn a Ctrl-C in their callbacks into another error."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause := cause and cause.__cause__:
+            if isinstance(cause, KeyboardInterrupt):
+                raise cause from None
+        raise
+
+
+def repeat_lost_interrupt(unraisable: sys.UnraisableHookArgs) -> None:
+    """For `sys.unraisablehook`: Python drops a Ctrl-C that lands in a finaliser."""
+    if isinstance(unraisable.exc_value, KeyboardInterrupt):
+        # A shell's background job ignores SIGINT, and the program treats both alike.
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGTERM]).start()
+    else:
+        sys.__unraisablehook__(unraisable)

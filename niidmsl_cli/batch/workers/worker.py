@@ -11,6 +11,7 @@ from niidmsl_cli.batch import ledger
 from niidmsl_cli.batch.task import Outcome, Task
 from niidmsl_cli.errors import NiidmslError
 from niidmsl_cli.pipeline.run import run_job
+from niidmsl_cli.runtime.interrupts import interrupts_unwrapped
 from niidmsl_cli.runtime.progress import Progress
 
 
@@ -43,7 +44,8 @@ def attempt(run: Callable[[], Outcome], shared: Path) -> Outcome:
             "workers need a shared file system"
         )
     try:
-        return run()
+        with interrupts_unwrapped():
+            return run()
     except (NiidmslError, OSError) as error:
         return Outcome.failure(str(error))
     except MemoryError:
