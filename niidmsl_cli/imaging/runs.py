@@ -59,12 +59,12 @@ def fill(runs: Ints2, value: int, image: Bytes2) -> None:
 
 
 @kernel
-def copy_runs(runs: Ints2, step: int, source: FramePlane, target: Bytes2) -> None:
-    """Copy the pixels that the runs touch, between planes that are `step` times smaller."""
+def copy_runs(runs: Ints2, halvings: int, source: FramePlane, target: Bytes2) -> None:
+    """Copy the pixels that the runs touch, between planes that have been halved so many times."""
     for run in range(len(runs)):
-        y = runs[run, ROW] // step
-        for x in range(runs[run, START] // step, (runs[run, STOP] + step - 1) // step):
-            target[y, np.uintp(x)] = source[y, np.uintp(x)]
+        y, last = np.uintp(runs[run, ROW] >> halvings), (runs[run, STOP] - 1) >> halvings
+        for x in range(np.uintp(runs[run, START] >> halvings), np.uintp(last + 1)):
+            target[y, x] = source[y, x]
 
 
 @kernel

@@ -91,7 +91,7 @@ def _add_odds(
                 x = np.uintp(column)
                 restlessness = min(max(noise[y, x] - LEAST_DEVIATION, 0), MOST_NOISE)
                 brightness = (residual[y, x] > 0) * max(1 - restlessness, 0)
-                added = max(solid[y, x], 0) * restlessness + max(odds[y, x], 0) * brightness
+                added = solid[y, x] * restlessness + odds[y, x] * brightness
                 decided[y, x] = min(decided[y, x] + weight * added, LARGEST)
 
 

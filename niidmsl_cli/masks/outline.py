@@ -8,6 +8,7 @@ from niidmsl_cli.kernels.arrays import (
     Bytes2,
     Bytes3,
     Doubles2,
+    Floats2,
     Floats3,
     FramePlane,
     Ints1,
@@ -48,7 +49,9 @@ def refine(
     """
     near, inner = find_runs(dilated(coarse)), eroded(coarse)
     levels = np.empty((len(coarse), coarse.shape[1], 3), np.float32)
-    _measure_levels(near, inner, coarse, *pair, to_yuv, TRUST, levels)
+    contrasts = np.empty(coarse.shape, np.float32)
+    _measure_contrasts(find_runs(dilated(coarse, 2)), *pair, to_yuv, contrasts)
+    _measure_levels(near, inner, coarse, contrasts, TRUST, levels)
     scores = np.full(picture[0].shape, _UNDECIDED - _CERTAIN, np.uint8)
     background = colours, detail, np.float32(gain)
     _score(near, inner, coarse, levels, *picture, *background, factor, scores)
@@ -65,15 +68,23 @@ def refine(
 
 
 @kernel
+def _measure_contrasts(
+    runs: Ints2, frame: Floats3, background: Floats3, to_yuv: Doubles2, contrasts: Floats2
+) -> None:
+    """The residual summed over Y, U and V."""
+    for run in range(len(runs)):
+        y = np.uintp(runs[run, ROW])
+        for x in range(np.uintp(runs[run, START]), np.uintp(runs[run, STOP])):
+            r, g = frame[0, y, x] - background[0, y, x], frame[1, y, x] - background[1, y, x]
+            b, total = frame[2, y, x] - background[2, y, x], 0.0
+            for plane in range(3):
+                total += abs(to_yuv[plane, 0] * r + to_yuv[plane, 1] * g + to_yuv[plane, 2] * b)
+            contrasts[y, x] = total
+
+
+@kernel
 def _measure_levels(
-    near: Ints2,
-    inner: Bytes2,
-    coarse: Bytes2,
-    frame: Floats3,
-    background: Floats3,
-    to_yuv: Doubles2,
-    trust: float,
-    levels: Floats3,
+    near: Ints2, inner: Bytes2, coarse: Bytes2, contrasts: Floats2, trust: float, levels: Floats3
 ) -> None:
     """From the residual just outside the mask at each place, and how much higher it is inside."""
     rows, columns = coarse.shape
@@ -86,27 +97,13 @@ def _measure_levels(
             left, right = _neighbour(column, False, columns), _neighbour(column, True, columns)
             for y in range(_neighbour(row, False, rows), _neighbour(row, True, rows) + 1):
                 for x in range(left, right + 1):
-                    contrast = _contrast(frame, background, to_yuv, np.uintp(y), np.uintp(x))
-                    if coarse[y, x]:
-                        inside = contrast if contrast > inside else inside
-                    else:
-                        outside = contrast if contrast < outside else outside
+                    contrast, is_on = contrasts[np.uintp(y), np.uintp(x)], coarse[y, x] > 0
+                    inside = max(inside, contrast * is_on)
+                    outside = min(outside, contrast + 1e3 * is_on)
             rise = inside - outside if inside > outside else 0.0
             levels[row, column, _MIDDLE] = outside + SPLIT * rise
             levels[row, column, _SLOPE] = 1 / (SPLIT * rise + NOISE)
             levels[row, column, _TRUST] = trust * rise / (rise + CONTRAST)
-
-
-@subroutine
-def _contrast(
-    frame: np.ndarray, background: np.ndarray, to_yuv: np.ndarray, y: np.uintp, x: np.uintp
-) -> float:
-    """The residual summed over Y, U and V."""
-    r, g = frame[0, y, x] - background[0, y, x], frame[1, y, x] - background[1, y, x]
-    b, total = frame[2, y, x] - background[2, y, x], 0.0
-    for channel in range(3):
-        total += abs(to_yuv[channel, 0] * r + to_yuv[channel, 1] * g + to_yuv[channel, 2] * b)
-    return total
 
 
 @kernel

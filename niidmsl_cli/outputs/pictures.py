@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from niidmsl_cli.imaging.format import NO_COLOUR, Format, Picture
-from niidmsl_cli.imaging.runs import NO_RUNS, copy_runs
+from niidmsl_cli.imaging.runs import copy_runs
 from niidmsl_cli.scene.types import Separation
 
 # A background is shown again until it has changed by this many grey levels on average, or by this
@@ -32,15 +32,14 @@ class Foregrounds:
         self._black = Picture.grey(np.full(format.shape, format.black, np.uint8))
         chroma = (np.full_like(self._black.u, NO_COLOUR) for _ in "uv")
         self._canvas = self._black.y.copy(), *chroma
-        self._drawn = NO_RUNS
 
     def __call__(self, separation: Separation) -> Picture:
         if not len(runs := separation.runs):
             return self._black
-        for source, where in ((self._black, self._drawn), (separation.frame.picture(), runs)):
-            for plane, canvas, step in zip(source.planes(), self._canvas, (1, 2, 2), strict=True):
-                copy_runs(where, step, plane, canvas)
-        self._drawn = runs
+        planes = separation.frame.picture().planes(), self._canvas, self._black.planes(), (0, 1, 1)
+        for plane, canvas, black, halvings in zip(*planes, strict=True):
+            canvas.fill(black[0, 0])
+            copy_runs(runs, halvings, plane, canvas)
         return Picture(*self._canvas)
 
 

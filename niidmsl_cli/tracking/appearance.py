@@ -17,7 +17,8 @@ GREYS, TINTS = 8, 3  # levels of brightness, and of each of two opponent colours
 COLOURS = GREYS * TINTS * TINTS
 TINT = 0.15  # a colour is tinted if it leans one way by this share of its brightness
 DARKNESS = 40.0  # added to that brightness, because dark colours are mostly noise
-SAMPLED_SIDE = 24  # about this many pixels across are counted of a large object
+# One pixel is counted for each working pixel, but between about so many across an object.
+FEWEST_SAMPLES, MOST_SAMPLES = 6, 24
 
 
 def describe(runs: np.ndarray, measures: np.ndarray, pixels: np.ndarray, factor: int) -> np.ndarray:
@@ -51,7 +52,8 @@ def _count(
 ) -> None:
     for run in range(len(runs)):
         y, label = runs[run, ROW], runs[run, LABEL]
-        step = max(int(math.sqrt(measures[label, AREA]) / SAMPLED_SIDE), 1)
+        size = int(math.sqrt(measures[label, AREA]))
+        step = max(size // MOST_SAMPLES, min(size // FEWEST_SAMPLES, factor), 1)
         if y % step == 0:
             band = band_at(float(y), measures[label, TOP], measures[label, BOTTOM])
             for x in range(runs[run, START], runs[run, STOP], step):

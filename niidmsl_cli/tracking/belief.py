@@ -166,11 +166,13 @@ class Candidate:
         is_figure &= seen.area >= max(
             (LARGE_SIZE * self._factor) ** 2, FIGURE_FILL * width * height
         )
+        reach = FIGURE_REACH if is_figure else PART_REACH
         is_young = seen.track.seen_at - seen.track.born_at < SMALL_TRAVEL_SECONDS
         for one in takewhile(lambda one: one.area > THIN_RATIO * seen.area, others):
-            is_thin = one.track.breadth > THIN_RATIO * seen.track.breadth
-            is_lesser = is_thin or one.area > PART_RATIO * seen.area
-            if is_lesser and _is_near(seen, one, FIGURE_REACH if is_figure else PART_REACH):
+            if _is_near(seen, one, reach) and (
+                one.area > PART_RATIO * seen.area
+                or one.track.breadth > THIN_RATIO * seen.track.breadth
+            ):
                 frames = self._hosts.get(one.track, 0) + 1
                 self._hosts[one.track] = self._frames if is_young else frames
         since = seen.track.seen_at - BACKLOG_SECONDS

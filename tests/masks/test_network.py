@@ -8,7 +8,7 @@ from niidmsl_cli.errors import InputError
 from niidmsl_cli.imaging.runs import find_runs
 from niidmsl_cli.masks.evidence import Evidence, Past
 from niidmsl_cli.masks.network import unet
-from niidmsl_cli.masks.network.features import FEATURES, TILE, UNIT, write_features
+from niidmsl_cli.masks.network.features import FEATURES, TILE, UNIT, write_strips
 from niidmsl_cli.masks.noise import PlaceNoise, gaussian_counts
 from niidmsl_cli.scene.views import unfitted_noise
 from tests.scene.synthetic import scenery
@@ -30,8 +30,10 @@ def view(rng, height, width):
 
 def features(seen):
     rows, columns = (-(-side // TILE) for side in seen.residual.shape)
-    out = np.full((rows * TILE, FEATURES, columns * TILE), 999, np.int16)
-    write_features(seen, find_runs(np.ones((rows, columns))), out)
+    strip = np.full((TILE, FEATURES, columns * TILE), 999, np.int16)
+    odds, tiles = np.zeros((rows * TILE, columns * TILE), np.int16), np.ones((rows, columns))
+    out = np.concatenate([strip.copy() for _ in write_strips(seen, find_runs(tiles), strip, odds)])
+    assert np.array_equal(odds, np.maximum(out[:, 0], 0))
     return out.transpose(1, 0, 2) / UNIT
 
 

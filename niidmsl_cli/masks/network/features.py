@@ -4,13 +4,15 @@ They are squashed by roots and ratios, which vectorise where logarithms do not. 
 put each plane near unit size; the weights depend on them and on their order.
 """
 
+from collections.abc import Iterator
+from itertools import pairwise
 from math import sqrt
 from typing import Any
 
 import numpy as np
 
 from niidmsl_cli.imaging.runs import ROW, START, STOP, find_runs
-from niidmsl_cli.kernels.arrays import Floats1, Floats2, Floats3, Floats4, Ints2, Shorts3
+from niidmsl_cli.kernels.arrays import Floats1, Floats2, Floats3, Floats4, Ints2, Shorts2, Shorts3
 from niidmsl_cli.kernels.jit import kernel, subroutine
 from niidmsl_cli.kernels.simd import (
     LANES,
@@ -37,18 +39,31 @@ _SWAYS = (3, 3), (3, -3), (-3, 3), (-3, -3), (7, 0), (-7, 0), (0, 7), (0, -7)
 def features_of(view: Evidence) -> np.ndarray:
     """float32 (FEATURES, h, w), for a view that is whole tiles in size."""
     height, width = view.residual.shape
-    out = np.empty((height, FEATURES, width), np.int16)
-    write_features(view, find_runs(np.ones((height // TILE, width // TILE))), out)
-    return out.transpose(1, 0, 2) / np.float32(UNIT)
+    strip, odds = np.empty((TILE, FEATURES, width), np.int16), np.zeros((height, width), np.int16)
+    tiles = find_runs(np.ones((height // TILE, width // TILE)))
+    planes = np.concatenate([strip.copy() for _ in write_strips(view, tiles, strip, odds)])
+    return planes.transpose(1, 0, 2) / np.float32(UNIT)
 
 
-def write_features(view: Evidence, tiles: np.ndarray, out: np.ndarray) -> None:
-    """Fill these runs of tiles in int16 `out` (H, FEATURES, W), which is whole tiles in size."""
+def write_strips(
+    view: Evidence, tiles: np.ndarray, strip: np.ndarray, odds: np.ndarray
+) -> Iterator[np.ndarray]:
+    """For each row of these runs of tiles, fill int16 `strip` (TILE, FEATURES, W) and yield them.
+
+    A strip stays in the processor's cache, where a frame's planes would not. The first plane
+    also raises the frame's `odds`, which are whole tiles in size.
+    """
     noise, planes = view.noise, (view.frame, view.background)
     variances, objects = noise.variances[:-1], noise.variances[-1]
     peaks, decay_rates = np.sqrt(objects / variances), (1 / variances - 1 / objects) / 2
-    _odds(*planes, noise.weights, noise.frame_weights, peaks, decay_rates, tiles, out)
-    _differences(*planes, *view.past, noise.deviation, noise.spread, noise.traffic, tiles, out)
+    mixture = noise.weights, noise.frame_weights, peaks, decay_rates
+    places = noise.deviation, noise.spread, noise.traffic
+    firsts = np.flatnonzero(np.diff(tiles[:, ROW], prepend=-1, append=-1)).tolist()
+    for first, end in pairwise(firsts):
+        row = tiles[first:end]
+        _odds(*planes, *mixture, row, odds, strip)
+        _differences(*planes, *view.past, *places, row, strip)
+        yield row
 
 
 @kernel
@@ -60,6 +75,7 @@ def _odds(
     peaks: Floats1,
     decay_rates: Floats1,
     tiles: Ints2,
+    odds: Shorts2,
     out: Shorts3,
 ) -> None:
     """The first planes: the odds of an object against the noise.
@@ -93,7 +109,9 @@ def _odds(
                     _as_odds(anywhere),
                 )
                 unit = where_inside(x, width if y < height else 0, fill(UNIT), fill(0))
-                at = y * FEATURES * stride + x
+                at = y * stride + x
+                store(odds, at, maximum(load(odds, at), planes[0] * unit), TILE)
+                at = y % TILE * FEATURES * stride + x
                 for plane in planes:
                     store(out, at, plane * unit, TILE)
                     at += stride
@@ -211,7 +229,7 @@ def _differences(
                     _squashed(doubled(load(sway, place + spread.size)), fill(8)),
                 )
                 unit = where_inside(x, width if y < height else 0, fill(UNIT), fill(0))
-                at = (y * FEATURES + _ODDS) * stride + x
+                at = (y % TILE * FEATURES + _ODDS) * stride + x
                 for plane in planes:
                     store(out, at, plane * unit, TILE)
                     at += stride

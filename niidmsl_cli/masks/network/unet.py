@@ -27,18 +27,15 @@ from niidmsl_cli.masks.network.convolution import (
     keep_larger,
     packed,
 )
-from niidmsl_cli.masks.network.features import FEATURES, TILE, UNIT, write_features
+from niidmsl_cli.masks.network.features import FEATURES, TILE, write_strips
 from niidmsl_cli.masks.network.weights import read_weights
-
-# The mixture's odds count for no less than this, which is also their value off the tiles.
-LEAST_ODDS = -UNIT // 2
 
 # A layer lies in the workspace from its FIRST word on. Its rows are PITCH words apart and its
 # pixels DEPTH words, and a tile is SIDE pixels across. A border of one pixel surrounds it.
 _FIRST, _PITCH, _DEPTH, _SIDE = range(4)
 # A step of the program is an operation, its two layers and the ranges of its taps and weights.
 _OPERATION, _SOURCE, _TARGET, _TAPS, _END_OF_TAPS, _WEIGHTS = range(6)
-_RECTIFIED, _LINEAR, _ADD_ENLARGED, _LARGER = range(4)
+_RECTIFIED, _LINEAR, _ADD_ENLARGED, _LARGER, _CLEAR = range(5)
 
 _threads = threading.local()  # each keeps its workspace, since fresh memory is slow to touch
 
@@ -55,7 +52,7 @@ class Network:
     def evaluate(
         self, views: Sequence[Evidence], tiles: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The network's log odds and the mixture's odds, on these runs of tiles.
+        """The network's log odds and the mixture's odds, if above 0, on these runs of tiles.
 
         Both are int16 in `UNIT`s, and are the frame's size rounded up to whole tiles.
         """
@@ -64,17 +61,14 @@ class Network:
         if len(getattr(_threads, "workspace", ())) < program.words:
             _threads.workspace = np.zeros(program.words, np.int32)
         workspace = _threads.workspace
-        features = workspace.view(np.int16)[: height * FEATURES * width].reshape(
-            height, FEATURES, -1
-        )
-        odds = np.full((height, width), LEAST_ODDS, np.int16)
-        features[:, 0] = LEAST_ODDS
-        tables = program.layers, program.taps, program.weights, tiles, workspace
+        strip = workspace.view(np.int16)[: TILE * FEATURES * width].reshape(TILE, FEATURES, -1)
+        odds = np.zeros((height, width), np.int16)
+        tables = program.layers, program.taps, program.weights, workspace
+        _run(program.opening, tiles, *tables)
         for index, view in enumerate(views):
-            write_features(view, tiles, features)
-            np.maximum(odds, features[:, 0], out=odds)
-            _run(program.further_view if index else program.first_view, *tables)
-        _run(program.decision, *tables)
+            for row in write_strips(view, tiles, strip, odds):
+                _run(program.further_view if index else program.first_view, row, *tables)
+        _run(program.decision, tiles, *tables)
         log_odds = np.full((height, width), -LARGEST, np.int16)
         _pixel_shuffle(workspace, program.layers[-1], tiles, log_odds.view(np.int32))
         return log_odds, odds
@@ -98,12 +92,13 @@ class _Program:
 
     def __init__(self, arrays: dict[str, np.ndarray], height: int, width: int) -> None:
         self._arrays, self._tiles = arrays, (height // TILE, width // TILE)
-        # A pixel of the features is a word of one plane: two neighbours, which the stem halves.
+        # The features are one row of tiles at a time.
+        # A pixel of them is a word of one plane: two neighbours, which the stem halves.
         self._layers = [(0, FEATURES * width, 1, TILE // 2)]
         self._steps: list[tuple[int, ...]] = []
         self._taps: list[int] = []
         self._weights = [np.zeros(0, np.int32)]
-        self.words = height * FEATURES * width // 2
+        self.words = TILE * FEATURES * width // 2
 
         stem = arrays["stem.weight"]
         taps = np.arange(2 * FEATURES) * width // 2
@@ -122,7 +117,9 @@ class _Program:
             latest = self._layer(f"up{level}", skip)
         self._layer("head", latest, _LINEAR)
 
-        self.first_view, self.further_view, self.decision = np.split(np.array(self._steps), [1, 3])
+        self.opening, self.first_view, _, self.further_view, self.decision = np.split(
+            np.array(self._steps), [1, 2, 3, 5]
+        )
         self.layers, self.taps = np.array(self._layers), np.array(self._taps)
         self.weights = np.concatenate(self._weights)
         self.words += 2 * PIXELS * int(self.layers[:, _DEPTH].max())
@@ -151,6 +148,7 @@ class _Program:
         self.words += (self._tiles[0] * side + 2) * pitch
         target, first = len(self._layers) - 1, len(self._taps)
         earlier = sum(map(len, self._weights))
+        self._steps.append((_CLEAR, target, target, 0, 0, 0))
         self._steps.append((operation, source, target, first, first + len(taps), earlier))
         self._taps += taps.tolist()
         self._weights.append(packed(pairs, biases))
@@ -165,10 +163,10 @@ def _program(network: Network, height: int, width: int) -> _Program:
 @kernel
 def _run(
     steps: Longs2,
+    tiles: Ints2,
     layers: Longs2,
     taps: Longs1,
     weights: Ints1,
-    tiles: Ints2,
     workspace: Ints1,
 ) -> None:
     for step in range(len(steps)):
@@ -183,8 +181,9 @@ def _run(
         stride = layers[source, _SIDE] // side
         own_taps = taps[steps[step, _TAPS] : steps[step, _END_OF_TAPS]]
         own_weights = weights[steps[step, _WEIGHTS] :]
-        if operation == _RECTIFIED:
+        if operation == _CLEAR:
             _clear_borders(workspace, first, pitch, depth, side, tiles)
+            continue
         for run in range(len(tiles)):
             left, count = tiles[run, START] * side, (tiles[run, STOP] - tiles[run, START]) * side
             for y in range(tiles[run, ROW] * side, (tiles[run, ROW] + 1) * side):
@@ -196,7 +195,8 @@ def _run(
                     keep_larger(workspace, at - first + origin, at, depth * count)
                 else:
                     pace = stride * layers[source, _DEPTH]
-                    start = origin + y * stride * origin_pitch + left * pace
+                    line = y * stride if source else y % side
+                    start = origin + line * origin_pitch + left * pace
                     least = 0 if operation == _RECTIFIED else -LARGEST
                     convolve(workspace, start, pace, own_taps, own_weights, least, at, depth, count)
 
