@@ -51,7 +51,6 @@ STAGES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         {f"{SCENE}.learning.reference._replace_ghosts": returning(None)},
         {},
     ),
-    "Leaving outliers out where it is crowded": ({f"{SCENE}.learning.estimation.CROWDED": 1}, {}),
     "Adding the mixture's odds": ({f"{MASKS}.decision.MIXTURE_WEIGHT": 0.0}, {}),
     "A least evidence for each blob": ({f"{MASKS}.blobs.BLOB_EVIDENCE": 0.0}, {}),
     "Dropping blobs with the ground's texture": ({f"{MASKS}.blobs.SHADOW_CORRELATION": 1}, {}),

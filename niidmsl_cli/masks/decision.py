@@ -10,7 +10,7 @@ import numpy as np
 from niidmsl_cli.imaging.morphology import dilated, eroded
 from niidmsl_cli.imaging.resample import shrink
 from niidmsl_cli.imaging.runs import ROW, START, STOP, find_runs
-from niidmsl_cli.kernels.arrays import Floats2, Ints2, Shorts2
+from niidmsl_cli.kernels.arrays import Floats2, Floats3, Ints2, Shorts2
 from niidmsl_cli.kernels.jit import kernel
 from niidmsl_cli.masks.blobs import drop_false_blobs
 from niidmsl_cli.masks.evidence import CELL, Evidence
@@ -26,6 +26,8 @@ MIXTURE_WEIGHT = 1.4
 # The network has seen few objects on water or leaves. So where the mixture finds one all over a
 # patch of this reach, it adds as much for each grey level of noise, up to a limit.
 SOLID_REACH, MOST_NOISE = 2, 10.0
+# A bough is such a patch too, so that fades out between these shares of motion that returns.
+LEAST_SWAY, MOST_SWAY = 0.4, 0.6
 # A cell with this much evidence wakes the network, which also sees so many cells around it.
 WAKING, CONTEXT = 2.0, 2
 
@@ -51,7 +53,8 @@ def probability(
     middle = 127.5 + _STEPS_PER_NAT * SENSITIVITY_POWER * math.log(sensitivity)
     noise = reduce(np.minimum, (view.noise.deviation for view in views))
     residual = reduce(np.maximum, (view.residual for view in views))
-    _add_odds(odds, eroded(odds, SOLID_REACH), noise, residual, runs, MIXTURE_WEIGHT, decided)
+    places = noise, views[0].past.sway, residual
+    _add_odds(odds, eroded(odds, SOLID_REACH), *places, runs, MIXTURE_WEIGHT, decided)
     decided = decided[:height, :width][box]
     steps = cv2.addWeighted(decided, scale, decided, 0, middle, dtype=cv2.CV_8U)
     cv2.LUT(steps, _PROBABILITIES, result[box])
@@ -78,6 +81,7 @@ def _add_odds(
     odds: Shorts2,
     solid: Shorts2,
     noise: Floats2,
+    sway: Floats3,
     residual: Floats2,
     tiles: Ints2,
     weight: float,
@@ -91,6 +95,8 @@ def _add_odds(
                 x = np.uintp(column)
                 restlessness = min(max(noise[y, x] - LEAST_DEVIATION, 0), MOST_NOISE)
                 brightness = (residual[y, x] > 0) * max(1 - restlessness, 0)
+                trust = (MOST_SWAY - sway[0, y // 2, x >> 1]) / (MOST_SWAY - LEAST_SWAY)
+                restlessness *= min(max(trust, 0), 1)
                 added = solid[y, x] * restlessness + odds[y, x] * brightness
                 decided[y, x] = min(decided[y, x] + weight * added, LARGEST)
 

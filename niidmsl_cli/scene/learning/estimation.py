@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-import cv2
 import numpy as np
 
 from niidmsl_cli.imaging.morphology import dilated
@@ -36,9 +35,6 @@ from niidmsl_cli.scene.views import quantisation_step, unfitted_noise
 
 PROBES = 1200
 ROUNDS = 2
-# Where objects pass for this share of the time, the few that the network misses would outweigh the
-# ground. So every outlier is left out of the fit there.
-CROWDED = 0.5
 # A frame is overexposed if it is this many times as bright as the dimmest share of the frames.
 OVEREXPOSURE, DIM_SHARE = 1.3, 0.08
 
@@ -146,12 +142,10 @@ def residual_counts(pair: _Pair, numbers: np.ndarray) -> np.ndarray:
 def _with_objects_found(start: Initialisation, scene: Scene, settings: Settings) -> Initialisation:
     noise, network = scene.place_noise(), load_network(settings.weights)
     region = shrunk_roi(start.sample.roi, start.sample.factor)
-    is_crowded = cv2.resize(cv2.blur(noise.traffic, (5, 5)), noise.deviation.shape[::-1]) > CROWDED
 
     def occluded(index: int) -> np.ndarray:
         evidence = Evidence(*_frame_and_background(start, scene, index), noise, region=region)
-        found = decision.suspects(decision.probability([evidence], network))
-        return evidence.occluded(found | (evidence.outliers() * is_crowded))
+        return evidence.occluded(decision.suspects(decision.probability([evidence], network)))
 
     each = mapped(occluded, range(len(start.pixels)), settings.threads)
     return replace(start, occluded=np.stack(each))
