@@ -18,16 +18,16 @@ from niidmsl_cli.masks.network.convolution import LARGEST
 from niidmsl_cli.masks.network.features import TILE, UNIT
 from niidmsl_cli.masks.network.unet import Network
 from niidmsl_cli.masks.noise import LEAST_DEVIATION
+from niidmsl_cli.masks.sway import swaying
 
 # The odds of foreground are multiplied by --sensitivity to this power.
 SENSITIVITY_POWER = 3
 # The mixture's own odds add up to this many nats to the network's.
 MIXTURE_WEIGHT = 1.4
 # The network has seen few objects on water or leaves. So where the mixture finds one all over a
-# patch of this reach, it adds as much for each grey level of noise, up to a limit.
+# patch of this reach, it adds as much for each grey level of noise, up to a limit. A bough is such
+# a patch too, so this fades out where things sway.
 SOLID_REACH, MOST_NOISE = 2, 10.0
-# A bough is such a patch too, so that fades out between these shares of motion that returns.
-LEAST_SWAY, MOST_SWAY = 0.4, 0.6
 # A cell with this much evidence wakes the network, which also sees so many cells around it.
 WAKING, CONTEXT = 2.0, 2
 
@@ -95,8 +95,7 @@ def _add_odds(
                 x = np.uintp(column)
                 restlessness = min(max(noise[y, x] - LEAST_DEVIATION, 0), MOST_NOISE)
                 brightness = (residual[y, x] > 0) * max(1 - restlessness, 0)
-                trust = (MOST_SWAY - sway[0, y // 2, x >> 1]) / (MOST_SWAY - LEAST_SWAY)
-                restlessness *= min(max(trust, 0), 1)
+                restlessness *= 1 - swaying(sway, y, column)
                 added = solid[y, x] * restlessness + odds[y, x] * brightness
                 decided[y, x] = min(decided[y, x] + weight * added, LARGEST)
 

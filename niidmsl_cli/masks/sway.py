@@ -10,7 +10,7 @@ import numpy as np
 
 from niidmsl_cli.imaging.resample import shrink
 from niidmsl_cli.kernels.arrays import Floats2, Floats3
-from niidmsl_cli.kernels.jit import kernel
+from niidmsl_cli.kernels.jit import kernel, subroutine
 
 # The side of a cell in pixels. Motion of up to about as many pixels a frame is measured well.
 CELL = 4
@@ -18,6 +18,8 @@ CELL = 4
 SWING, MEMORY = 16, 256
 # A path this long, in squared grey levels, is mere noise.
 LEAST_PATH = 1.0
+# A place sways once between these shares of its motion return, over this many grey levels.
+LEAST_SHARE, FULL_SHARE, FULL_SIZE = 0.4, 0.6, 12.0
 _ACROSS, _DOWN, _PATH, _RETURNED, _USUAL_PATH = range(5)
 
 
@@ -45,6 +47,14 @@ class Sway:
         returned = self._means[_RETURNED]
         cells = returned / (self._means[_USUAL_PATH] + LEAST_PATH), np.sqrt(returned)
         return np.stack([cv2.resize(one, self._places) for one in cells])
+
+
+@subroutine
+def swaying(maps: np.ndarray, y: int, x: int) -> float:
+    """From 0 to 1, at a pixel of the frame. Mere noise returns too, but it is small."""
+    row, column = np.uintp(y >> 1), np.uintp(x >> 1)
+    share = (maps[0, row, column] - LEAST_SHARE) / (FULL_SHARE - LEAST_SHARE)
+    return min(max(share, 0.0), 1.0) * min(maps[1, row, column] / FULL_SIZE, 1.0)
 
 
 @kernel
