@@ -118,10 +118,10 @@ class Motion:
         return self._quiet(time) > self._settings.merge_gap + DURATION_TOLERANCE
 
     def _is_paused(self, time: float) -> bool:
-        """Whether someone who moved in the event has since been in view, at rest."""
+        """Whether someone who moved in the event is still there, at rest or briefly unseen."""
         if not (self.event and self._visitors) or self._pace.is_gap:
             return False
-        is_present = self._visited_at > max(self.event.end_time, time - GAP_SECONDS)
+        is_present = self._visited_at > time - GAP_SECONDS
         return is_present and self._quiet(time) < LONGEST_PAUSE
 
     def _confirm(self, event: Event) -> None:

@@ -94,6 +94,7 @@ class Candidate:
         self.backlog: deque[Entry] = deque()
         self._frame, self._factor, self._most_frames = frame, factor, BACKLOG_SECONDS / tick
         self._hosts: dict[Track, int] = {}  # the frames that it has spent beside larger objects
+        self._was_part = False
         self._echo_of: set[Track] = set()
         self._frames, self._restless = 0, 0.0
         self._leg = _Leg(first)
@@ -122,6 +123,7 @@ class Candidate:
         now = seen.track.seen_at
         self._follow(seen, tick)
         if self._is_part(seen, others):
+            self._was_part = True
             return False
         limit = self._most_ghost_score(seen, patch_of, tick, is_sparse)
         if limit is not None and not is_sparse and self._may_be_clutter(seen):
@@ -175,6 +177,8 @@ class Candidate:
             ):
                 frames = self._hosts.get(one.track, 0) + 1
                 self._hosts[one.track] = self._frames if is_young else frames
+            elif is_young and not is_figure and _is_near(seen, one, FIGURE_REACH):
+                return True  # a piece that has just come off may yet join on again
         since = seen.track.seen_at - BACKLOG_SECONDS
         self._hosts = {host: count for host, count in self._hosts.items() if host.seen_at > since}
         return max(self._hosts.values(), default=0) > PART_SHARE * self._frames
@@ -203,6 +207,8 @@ class Candidate:
             return None
         if is_sparse:
             return 0.0
+        if self._was_part and not is_conspicuous:  # a flaw that a passing object has uncovered
+            return None
         calm = (self._calm_frames + 0.01) * tick
         if calm >= max(CALM_SECONDS, doubt):
             return FAINT_OUTLINE if is_conspicuous else CLEAR_OUTLINE

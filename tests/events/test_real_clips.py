@@ -72,7 +72,7 @@ def test_people_who_cross_and_walk_together_keep_their_tracks():
 @pytest.mark.parametrize(
     ("clip", "count"),
     [
-        missed("mouse", 1, reason="a moving dot and, once, its tail get tracks of their own"),
+        ("mouse", 1),
         missed("four_cars", 4, reason="the camera creeps, so specks on the road wander"),
         ("surf", 0),
         ("rain_yard", 0),
@@ -125,7 +125,7 @@ def test_a_trouble_leaves_only_the_two_visits(watch, clip):
     ("clip", "expected"),
     [
         ("parked_headlights", ["motion", "left"]),
-        missed("slow_truck", ["motion"], reason="it leaves two specks in the mask"),
+        ("slow_truck", ["motion"]),
     ],
 )
 def test_a_vehicle_is_one_motion_event(watch, clip, expected):
