@@ -52,6 +52,7 @@ STAGES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
         {},
     ),
     "Adding the mixture's odds": ({f"{MASKS}.decision.MIXTURE_WEIGHT": 0.0}, {}),
+    "Adding them for black on a light floor": ({f"{MASKS}.decision.SHADOW_SHARE": 1.0}, {}),
     "A least evidence for each blob": ({f"{MASKS}.blobs.BLOB_EVIDENCE": 0.0}, {}),
     "Dropping blobs with the ground's texture": ({f"{MASKS}.blobs.SHADOW_CORRELATION": 1}, {}),
     "Dropping doubtful blobs where things sway": ({f"{MASKS}.blobs.SWAY_DOUBT": 0}, {}),

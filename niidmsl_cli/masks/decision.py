@@ -28,6 +28,9 @@ MIXTURE_WEIGHT = 1.4
 # patch of this reach, it adds as much for each grey level of noise, up to a limit. A bough is such
 # a patch too, so this fades out where things sway.
 SOLID_REACH, MOST_NOISE = 2, 10.0
+# The network takes a black animal on a light floor for a shadow. So the odds count once for each
+# step by which a pixel has lost more than this share of its brightness, and this many grey levels.
+DARK_STEP, SHADOW_SHARE, SHADOW_LEVELS = 4.5, 0.66, 115.0
 # A cell with this much evidence wakes the network, which also sees so many cells around it.
 WAKING, CONTEXT = 2.0, 2
 
@@ -53,8 +56,8 @@ def probability(
     middle = 127.5 + _STEPS_PER_NAT * SENSITIVITY_POWER * math.log(sensitivity)
     noise = reduce(np.minimum, (view.noise.deviation for view in views))
     residual = reduce(np.maximum, (view.residual for view in views))
-    places = noise, views[0].past.sway, residual
-    _add_odds(odds, eroded(odds, SOLID_REACH), *places, runs, MIXTURE_WEIGHT, decided)
+    places = noise, views[0].past.sway, residual, views[0].background[1]
+    _add_odds(odds, eroded(odds, SOLID_REACH), *places, runs, MIXTURE_WEIGHT, SHADOW_SHARE, decided)
     decided = decided[:height, :width][box]
     steps = cv2.addWeighted(decided, scale, decided, 0, middle, dtype=cv2.CV_8U)
     cv2.LUT(steps, _PROBABILITIES, result[box])
@@ -83,20 +86,24 @@ def _add_odds(
     noise: Floats2,
     sway: Floats3,
     residual: Floats2,
+    ground: Floats2,
     tiles: Ints2,
     weight: float,
+    shadow_share: float,
     decided: Shorts2,
 ) -> None:
-    """They would take any shadow for an object, so on calm ground only what is brighter counts."""
+    """They would take any shadow for an object, so on calm ground what may be one does not count."""
     height, width = noise.shape
     for run in range(len(tiles)):
         for y in range(tiles[run, ROW] * TILE, min((tiles[run, ROW] + 1) * TILE, height)):
             for column in range(tiles[run, START] * TILE, min(tiles[run, STOP] * TILE, width)):
                 x = np.uintp(column)
                 restlessness = min(max(noise[y, x] - LEAST_DEVIATION, 0), MOST_NOISE)
-                brightness = (residual[y, x] > 0) * max(1 - restlessness, 0)
+                shadow = max(shadow_share * ground[y, x], SHADOW_LEVELS)
+                is_no_shadow = (residual[y, x] > 0) + max(-residual[y, x] - shadow, 0) / DARK_STEP
+                plainness = is_no_shadow * max(1 - restlessness, 0)
                 restlessness *= 1 - swaying(sway, y, column)
-                added = solid[y, x] * restlessness + odds[y, x] * brightness
+                added = solid[y, x] * restlessness + odds[y, x] * plainness
                 decided[y, x] = min(decided[y, x] + weight * added, LARGEST)
 
 

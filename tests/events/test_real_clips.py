@@ -132,7 +132,6 @@ def test_a_vehicle_is_one_motion_event(watch, clip, expected):
     assert kinds(watch(f"reports/{clip}.mp4").events) == expected
 
 
-@pytest.mark.xfail(reason="the one track is seen in every frame, but its path is 9% too long")
 def test_a_tether_adds_nothing_to_the_distance_walked(watch):
     (track,) = watch("reports/tether.mp4", "--objects", 1).tracks
     moments = map(cv2.moments, np.uint8(decode(DATA / "reports/tether_truth.mkv", "gray") == 255))

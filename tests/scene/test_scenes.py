@@ -286,6 +286,20 @@ def test_a_parked_object_is_absorbed_and_leaves_no_ghost(tmp_path):
     assert result.stray(clip, slice(leaves + 5, None)) == {}
 
 
+@pytest.mark.parametrize("broken_at", [105, 190], ids=["while it rests", "once it is absorbed"])
+def test_a_saved_model_carries_on_absorbing(tmp_path, broken_at):
+    frames, options = resting(320, 70, 230).film(), ("--absorb-after", "2s")
+    whole = separate(tmp_path / "whole", frames, "--online", *options)
+    first = separate(
+        tmp_path / "first", frames[:broken_at], "--online", "--write", "default,model", *options
+    )
+    rest = separate(
+        tmp_path / "rest", frames[broken_at:], *options, command=("apply", first.folder)
+    )
+    differs = (rest.masks != whole.masks[broken_at:]).sum(axis=(1, 2))
+    assert np.count_nonzero(differs > whole.masks[90].sum() / 2) <= 8  # one update
+
+
 def test_a_model_of_the_day_follows_the_scene_into_dusk(tmp_path):
     """The light falls, turns blue and shifts across the yard: no one gain explains it."""
     day, frames = 100, 700

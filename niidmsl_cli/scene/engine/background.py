@@ -42,7 +42,7 @@ class Background:
 
     def __init__(self, scene: Scene, setup: ViewSetup, is_new: bool) -> None:
         self._setup, self.shape = setup, scene.basis.shape[2:]
-        self.absorption = Absorption(self.shape, setup.absorb_after)
+        self.absorption = Absorption(self.shape, setup.absorb_after, scene.rests)
         self.detail = FineDetail(scene.detail, setup, self.shape, is_new)
         self._history = History(self.shape)
         self.take(scene)
@@ -51,7 +51,8 @@ class Background:
     def take(self, scene: Scene) -> None:
         """Change to this fit."""
         counts = scene.residual_counts.copy()
-        self.scene = replace(scene, basis=scene.basis.copy(), residual_counts=counts, detail=())
+        basis = scene.basis.copy()
+        self.scene = replace(scene, basis=basis, residual_counts=counts, detail=(), rests=None)
         self.noise = self.scene.place_noise()
         self.probes = Probes(scene, self._setup.format.channels)
         self._light = KnownLight(scene)
@@ -95,7 +96,7 @@ class Background:
 
     def adapted(self) -> Scene:
         """The scene as it has adapted. Its arrays change with the next frame."""
-        return replace(self.scene, detail=self.detail.planes)
+        return replace(self.scene, detail=self.detail.planes, rests=self.absorption.state())
 
     def typical_rendering(self) -> Rendering:
         return self.adapted().typical_rendering(self._setup.format, self._setup.factor)

@@ -17,6 +17,8 @@ from niidmsl_cli.scene.model.validation import (
 )
 from niidmsl_cli.solver import Mixture
 
+REST_PLANES = 10
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:
@@ -30,6 +32,7 @@ class Scene:
     detail: Detail = ()  # empty if the frames are at working size
     shakes: bool = False
     bounds: list[float] = field(default_factory=list)
+    rests: np.ndarray | None = None  # (REST_PLANES, h, w): what is being absorbed, or has been
 
     def typical_coefficients(self) -> np.ndarray:
         """Those of the brighter of the usual lights."""
@@ -89,6 +92,8 @@ class SceneLibrary:
                 (scene.probes, (len(scene.probes),), np.int64),
                 *((one, shape, np.int16) for one, shape in zip(scene.detail, fine, strict=True)),
             )
+            if scene.rests is not None:
+                check_arrays((scene.rests, (REST_PLANES, *size), np.float32))
             if min(len(one.variances) for one in scene.noise.values()) < 2:
                 raise ValueError("there is no noise beside the objects' component")
             check_factors(scene.basis, scene.coefficients)

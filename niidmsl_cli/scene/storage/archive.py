@@ -15,7 +15,7 @@ from niidmsl_cli.errors import InputError
 from niidmsl_cli.scene.types import Model
 
 # The schema: what is stored of each kind. A change needs a new version, and the old kinds below.
-MODEL_VERSION = 2
+MODEL_VERSION = 3
 _CAMERA = "name", "width", "height", "channels", "factor"
 _STORED = {
     "Model": ("cameras", "scale", "levels"),
@@ -23,7 +23,7 @@ _STORED = {
     "ChannelModels": ("name", "views", "levels"),
     "Scene": (
         *("basis", "coefficients", "noise", "residual_counts"),
-        *("probes", "detail", "shakes", "bounds"),
+        *("probes", "detail", "shakes", "bounds", "rests"),
     ),
     "PaperCamera": (*_CAMERA, "noise", "basis", "fitted", "coefficients", "bounds"),
     "Mixture": ("weights", "variances", "shared"),
@@ -45,6 +45,7 @@ _KINDS = {
         "Mixture": "solver:Mixture",
     },
 }
+_KINDS[3] = _KINDS[2]  # it adds the scenes' `rests`
 
 
 def save_model(path: Path, model: Model) -> None:

@@ -13,6 +13,7 @@ from niidmsl_cli.kernels.jit import kernel
 from niidmsl_cli.masks.evidence import Evidence
 from niidmsl_cli.scene import ghosts
 from niidmsl_cli.scene.engine.adaptation.drift import per_unit_gain
+from niidmsl_cli.scene.model.fitted import REST_PLANES
 
 # A pixel rests while it stays within this many grey levels. A brief occlusion reduces its rest
 # time, this many times as fast as it grew, instead of resetting it.
@@ -24,14 +25,21 @@ SETTLING = 4
 
 
 class Absorption:
-    def __init__(self, shape: tuple[int, ...], absorb_after: float) -> None:
+    def __init__(
+        self, shape: tuple[int, ...], absorb_after: float, state: np.ndarray | None
+    ) -> None:
+        """It carries on from the `state` of an earlier one."""
         self._absorb_after = absorb_after
-        self._held = np.zeros((3, *shape), np.float32)  # a resting pixel's colour
-        self._absorbed = np.zeros_like(self._held)  # what absorbed objects added to the level
-        # Seconds at rest and in the foreground; updates at rest and showing what had been covered.
-        self._clocks = np.zeros((4, *shape), np.float32)
+        self._state = np.zeros((REST_PLANES, *shape), np.float32) if state is None else state.copy()
+        # A resting pixel's colour, and what absorbed objects added to the level. The clocks are
+        # seconds at rest and in the foreground; updates at rest and showing what had been covered.
+        self._held, self._absorbed, self._clocks = np.split(self._state, [3, 6])
         self._updates = 0
-        self._any_absorbed = False
+        self._any_absorbed = bool(self.places().any())
+
+    def state(self) -> np.ndarray | None:
+        """None if nothing is being timed or has been absorbed."""
+        return self._state if self._any_absorbed or self._clocks.any() else None
 
     def places(self) -> np.ndarray:
         """Where the background holds an absorbed object."""
