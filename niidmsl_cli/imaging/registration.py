@@ -26,6 +26,8 @@ FLOW: dict[str, Any] = {
 PYRAMID_LEVELS = 3
 # A camera shakes if it has moved in this share of so many frames, spread over a clip.
 SHAKEN_SHARE, SURVEYED_FRAMES = 0.2, 12
+# It creeps if this share of them have moved from the first, by corners that spread this far.
+CREEP_SHARE, CREEP_SPREAD = 0.6, 0.75
 # Past this share of the frame's size, the camera looks somewhere else.
 FARTHEST_SHAKE = 0.12
 
@@ -60,6 +62,16 @@ class Landmarks:
         extent = np.ptp(agreeing, axis=0) / frame.shape[::-1]
         is_proven = extent.min() > SPREAD and moved.mean() < CLEARLY * unmoved.mean()
         return pose if expected or is_proven else None
+
+    def has_crept(self, frame: np.ndarray) -> bool:
+        """Whether corners all over the frame have moved a little, however plain the rest is."""
+        if self._corners is None:
+            return False
+        pose, agreeing = self._follow(_evenly_lit(frame), (0, 0), PYRAMID_LEVELS)
+        if len(agreeing) < max(LEAST_CORNERS, len(self._corners) / 2) or is_far(pose, frame.shape):
+            return False
+        extent = np.ptp(agreeing, axis=0) / frame.shape[::-1]
+        return extent.min() > CREEP_SPREAD and pose.shift(frame.shape) > 2 * LEAST_SHIFT
 
     def _follow(
         self, frame: np.ndarray, guess: Sequence[float], levels: int
@@ -105,6 +117,8 @@ def registered_clip(frames: np.ndarray, poses: Sequence[Pose]) -> np.ndarray:
 
 def shakes(greys: list[np.ndarray]) -> bool:
     """Whether the camera moves between frames spread over a clip."""
+    if sum(map(Landmarks(greys[0]).has_crept, greys[1:])) > CREEP_SHARE * len(greys):
+        return True
     shifts = [step.shift(greys[0].shape) for step in _steps(greys)]
     return sum(size > LEAST_SHIFT for size in shifts) > SHAKEN_SHARE * len(greys)
 

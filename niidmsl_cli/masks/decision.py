@@ -30,7 +30,7 @@ MIXTURE_WEIGHT = 1.4
 SOLID_REACH, MOST_NOISE = 2, 10.0
 # The network takes a black animal on a light floor for a shadow. So the odds count once for each
 # step by which a pixel has lost more than this share of its brightness, and this many grey levels.
-DARK_STEP, SHADOW_SHARE, SHADOW_LEVELS = 4.5, 0.66, 115.0
+DARK_STEP, SHADOW_SHARE, SHADOW_LEVELS = 3.0, 0.6, 115.0
 # A cell with this much evidence wakes the network, which also sees so many cells around it.
 WAKING, CONTEXT = 2.0, 2
 
@@ -92,7 +92,7 @@ def _add_odds(
     shadow_share: float,
     decided: Shorts2,
 ) -> None:
-    """They would take any shadow for an object, so on calm ground what may be one does not count."""
+    """They would take any shadow for an object, so what may be one on calm ground is left out."""
     height, width = noise.shape
     for run in range(len(tiles)):
         for y in range(tiles[run, ROW] * TILE, min((tiles[run, ROW] + 1) * TILE, height)):

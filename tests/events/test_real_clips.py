@@ -20,10 +20,6 @@ CLIPS = DATA / "clips"
 pytestmark = needs_data
 
 
-def missed(*values, reason):
-    return pytest.param(*values, marks=pytest.mark.xfail(reason=reason))
-
-
 @pytest.fixture
 def watch(tmp_path):
     def camera(clip, *options):
@@ -73,7 +69,7 @@ def test_people_who_cross_and_walk_together_keep_their_tracks():
     ("clip", "count"),
     [
         ("mouse", 1),
-        missed("four_cars", 4, reason="the camera creeps, so specks on the road wander"),
+        ("four_cars", 4),
         ("surf", 0),
         ("rain_yard", 0),
     ],
