@@ -26,6 +26,16 @@ from training.scenes import DATA, held_out_weights
 SCENE, MASKS = "niidmsl_cli.scene", "niidmsl_cli.masks"
 EVERYTHING = "Nothing"
 WINDY, BUSY = "real/windy_tree.mp4", ("real/motorway.mp4", "real/suburb.mp4", "real/football.mp4")
+# Those of over a thousand frames, which would take two thirds of the time.
+LONG = {
+    "canoe",
+    "highway",
+    "office",
+    "ForegroundAperture",
+    "LightSwitch",
+    "MovedObject",
+    "TimeOfDay",
+}
 _weigh_places = noise.PlaceNoise.__init__
 
 
@@ -45,7 +55,6 @@ STAGES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "The network": ({}, NO_NETWORK),
     "The mixture (`--noise gaussian`)": ({}, GAUSSIAN),
     "Weights for each place": ({f"{MASKS}.noise.PlaceNoise.__init__": weigh_whole_frame}, {}),
-    "The network and the mixture": ({}, NO_NETWORK | GAUSSIAN),
     "Rank above 1": ({}, {"rank": 1}),
     "Ghost repair in the reference image": (
         {f"{SCENE}.learning.reference._replace_ghosts": returning(None)},
@@ -80,7 +89,7 @@ def score(stage: str, data: Path, folds: Path) -> tuple[dict[str, float], float,
             return given | {"weights": weights, "threads": 1}
 
         scores = {}
-        for path in find_sequences(data, None):
+        for path in (one for one in find_sequences(data, None) if one.name not in LONG):
             result = subtract_background(path, truth=path, keep_masks=False, **settings(path))
             if (found := result.cameras[0].scores)["recall"] is not None:
                 scores[path.name] = found["f_measure"] or 0.0
@@ -94,9 +103,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--folds", type=Path, default=ROOT / "build/folds")
+    parser.add_argument("--jobs", type=int, help="processes; default: one for each core")
     options = parser.parse_args()
     scoring = partial(score, data=options.data, folds=options.folds)
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(options.jobs) as pool:
         results = dict(zip(STAGES, pool.map(scoring, STAGES), strict=True))
     whole = results[EVERYTHING][0]
     rows = [["Switched off", "Mean F", "Largest loss", "F on `windy_tree`", "Box recall"]]

@@ -39,9 +39,10 @@ class _Place:
     patch: Patch
     pose: Pose
     track: Track | None
-    stopped_at: float  # for a ghost with no track, when it was last found
+    stopped_at: float
     last_shown: Moment
     is_told: bool = False
+    found_at: float = -math.inf  # when a ghost was last found outside the mask
 
     def box(self, view: View) -> Box:
         x, y, width, height = self.change.box
@@ -95,7 +96,7 @@ class Places:
             if may_be_text(patch.box, self._format.height):
                 continue
             if known := self._known(view, patch, "gone"):
-                known.stopped_at = now
+                known.found_at = now
             elif patch.ghost_score > DISTINCT_OUTLINE and not patch.is_scenery:
                 area = int(patch.inside.sum()) * view.factor**2
                 yield self._tell(self._watch(view, patch, "gone", since, area, None, now), view)
@@ -108,7 +109,7 @@ class Places:
         for place in list(self._watched):
             if place.change.state == "gone":
                 tracked_at = place.track.seen_at if place.track else -math.inf
-                if now - max(tracked_at, place.stopped_at) > GHOST_MEMORY:
+                if now - max(tracked_at, place.stopped_at, place.found_at) > GHOST_MEMORY:
                     self._watched.remove(place)
             elif (is_shown := place.patch.shows_object(view)) is False:
                 if place.is_told:
