@@ -194,16 +194,18 @@ class Candidate:
             or (speed * tick < size and patch_of(seen).sharpness >= IN_FOCUS)
         )
         doubt = min(DOUBT_SHARE * self._restless, LONGEST_DOUBT)
+        is_text = may_be_text(seen.box, frame.height)
+        least = MOST_TRAVEL if is_text else LEAST_TRAVEL  # a digit that changes seems to hop
         needed = max(TRAVEL_SECONDS if is_conspicuous else SMALL_TRAVEL_SECONDS, doubt)
         if track.seen_at - self._leg.since + 1.01 * tick >= needed:
             travel = _travel(self._leg.start.box, seen.box, frame) / self._factor
-            if travel >= min(max(size, LEAST_TRAVEL), MOST_TRAVEL):
+            if travel >= min(max(size, least), MOST_TRAVEL):
                 return SURE_GHOST
         if track.seen_at - self._unbroken_since >= WANDER_SECONDS:
             travel = _travel(self._unbroken_from, seen.box, frame) / self._factor
-            if travel >= WANDER * max(size, LEAST_TRAVEL):
+            if travel >= WANDER * max(size, least):
                 return FAINT_OUTLINE
-        if may_be_text(seen.box, frame.height):
+        if is_text:
             return None
         if is_sparse:
             return 0.0

@@ -12,6 +12,7 @@ import numpy as np
 
 from niidmsl_cli.imaging.morphology import closed, label_means
 from niidmsl_cli.imaging.runs import find_runs
+from niidmsl_cli.scene.smears import first_smeared_row
 from niidmsl_cli.tracking.belief import LARGE_SIZE
 from niidmsl_cli.tracking.records import Moment
 from niidmsl_cli.tracking.view import View
@@ -36,6 +37,8 @@ class Vacancies:
             return
         before, self._before, self._looked_at = self._before, (view.pixels, view.moment), now
         differs = closed(_differs(view.pixels, view.ground).view(np.uint8))
+        middle = view.pixels.shape[2] // 2
+        differs[first_smeared_row(view.pixels[..., middle], view.ground[..., middle]) :] = 0
         self._matched_at = np.where(differs, self._matched_at, np.float32(now))
         if not before or cv2.countNonZero(differs) < LARGE_SIZE**2:
             return

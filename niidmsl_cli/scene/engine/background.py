@@ -17,6 +17,7 @@ from niidmsl_cli.scene.engine.light import KnownLight
 from niidmsl_cli.scene.engine.setup import ViewSetup
 from niidmsl_cli.scene.model.fitted import Scene
 from niidmsl_cli.scene.model.rendering import Rendering
+from niidmsl_cli.scene.smears import first_smeared_row
 
 # The background is composed again once it is this many grey levels off, on average.
 STALE = 0.3
@@ -80,6 +81,8 @@ class Background:
         found, background = self._composed
         background, uncovered = self.absorption.uncover(planes, background, float(found[0]))
         background = self._light.unclipped(background, planes, float(found[0]))
+        smeared = np.s_[:, first_smeared_row(planes[1], background[1]) :]
+        planes[smeared] = background[smeared]
         if not pose.is_still:
             np.copyto(planes, background, where=pose.unseen(self.shape))
         evidence = Evidence(planes, background, self.noise, self._history.past, setup.region)

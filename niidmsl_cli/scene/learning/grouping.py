@@ -9,6 +9,7 @@ from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.imaging.planes import shrunk_roi, to_grey, to_planes
 from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.scene.recognition import Thumbnail, Verdict, compare, is_card
+from niidmsl_cli.scene.smears import first_smeared_row
 from niidmsl_cli.scene.types import CameraSample
 
 # A scene with fewer frames in the sample is left to be learnt when it comes.
@@ -23,10 +24,11 @@ def most_scenes(format: Format) -> int:
 
 
 def scene_columns(sample: CameraSample) -> list[np.ndarray]:
-    """For each scene, commonest first, which columns show it. Cards and pans are in none."""
+    """For each scene, commonest first, its columns. Cards, pans and smears are in none."""
     columns, format = np.flatnonzero(sample.present), sample.format
     if sample.empty and len(columns) < LEAST_FRAMES:
         return [sample.present]
+    columns = _unsmeared(sample, columns)
     thumbnails = [Thumbnail(to_planes(sample.pixels[column], format)) for column in columns]
     region = shrunk_roi(sample.roi, sample.factor)
 
@@ -51,6 +53,14 @@ def scene_columns(sample: CameraSample) -> list[np.ndarray]:
     commonest = (filmed or groups)[: most_scenes(format)]
     chosen = [group for group in commonest if not _roams(sample, group)]
     return [np.isin(np.arange(len(sample.present)), group) for group in chosen]
+
+
+def _unsmeared(sample: CameraSample, columns: np.ndarray) -> np.ndarray:
+    """A smear is so smooth that what it hides would pass for a ghost."""
+    greys = [to_grey(sample.pixels[column], sample.format) for column in columns]
+    some = spread(len(greys), registration.SURVEYED_FRAMES)
+    usual = registration.median([greys[index] for index in some]).astype(np.float32)
+    return columns[[first_smeared_row(grey, usual) == len(grey) for grey in greys]]
 
 
 def _roams(sample: CameraSample, columns: np.ndarray) -> bool:
