@@ -71,7 +71,7 @@ class Landmarks:
         if len(agreeing) < max(LEAST_CORNERS, len(self._corners) / 2) or is_far(pose, frame.shape):
             return False
         extent = np.ptp(agreeing, axis=0) / frame.shape[::-1]
-        return extent.min() > CREEP_SPREAD and pose.shift(frame.shape) > 2 * LEAST_SHIFT
+        return bool(extent.min() > CREEP_SPREAD) and pose.shift(frame.shape) > 2 * LEAST_SHIFT
 
     def _follow(
         self, frame: np.ndarray, guess: Sequence[float], levels: int
