@@ -6,18 +6,19 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from niidmsl_cli.api.runs import open_run
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.events.types import Event, Phase
 from niidmsl_cli.options import values
 from niidmsl_cli.options.address import is_stream
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.outputs.stacks import Measurement
-from niidmsl_cli.outputs.tables import BOX_RECORD, BoxRows
 from niidmsl_cli.pipeline.job import Input, Job
 from niidmsl_cli.pipeline.run import run_job
 from niidmsl_cli.pipeline.streaming import CameraRun
@@ -125,9 +126,12 @@ def subtract_background(
             overwrite,
             Path(model) if model else None,
         )
-        report = run_job(job, progress or silent, watch).report
-    pairs = zip(collectors, report["cameras"], strict=True)
-    return Subtraction([collector.result(camera["scores"]) for collector, camera in pairs], report)
+        done = run_job(job, progress or silent, watch)
+        boxes = [one.boxes for one in open_run(done.out).cameras] if keeps_masks else repeat(None)
+    each = zip(collectors, done.report["cameras"], boxes, strict=False)
+    return Subtraction(
+        [one.result(camera["scores"], own) for one, camera, own in each], done.report
+    )
 
 
 def _listed(value: Any) -> Sequence[Any]:
@@ -162,7 +166,6 @@ class _Collector:
         self._run = run
         self._numbers: list[int] = []
         self._times: list[float] = []
-        self._rows, self._boxes = BoxRows(), [np.empty(0, BOX_RECORD)]
         count, format, factor = len(run.camera.selected), run.camera.format, run.factor
         size, channels = (format.height, format.width), len(format.views) or format.channels
         shapes = dict.fromkeys(("background", "difference"), (channels, *size))
@@ -183,13 +186,11 @@ class _Collector:
         separation = observation.separation
         for name in self._images.keys() & _IMAGES:
             self._images[name][len(self._numbers)] = _IMAGES[name](separation)
-        if "masks" in self._images:
-            self._boxes.append(np.array(self._rows.add(observation.record), BOX_RECORD))
         self._numbers.append(separation.frame.number)
         self._times.append(separation.frame.time)
 
     def close(self) -> None:
-        self._boxes.append(np.array(self._rows.close(), BOX_RECORD))
+        pass
 
     def _measure(self, labelled: Labelled) -> None:
         measurement = Measurement.of(labelled)
@@ -197,7 +198,7 @@ class _Collector:
             self._images[name][self._measured] = getattr(measurement, name)
         self._measured += 1
 
-    def result(self, scores: dict[str, Any] | None) -> CameraResult:
+    def result(self, scores: dict[str, Any] | None, boxes: np.ndarray | None) -> CameraResult:
         run = self._run
         # Damaged frames have none.
         images = {name: stack[: len(self._numbers)] for name, stack in self._images.items()}
@@ -207,9 +208,9 @@ class _Collector:
             np.array(self._times),
             images.get("masks"),
             run.separator.still(),
-            run.events.events,
+            (run.answer or run.events).events,
             scores,
-            np.concatenate(self._boxes) if "masks" in images else None,
+            boxes,
             images.get("probability"),
             images.get("components"),
             *map(images.get, _STACKS),

@@ -10,6 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from niidmsl_cli.api.objects import ObjectFollower
 from niidmsl_cli.errors import InputError, OutputError, UsageError
 from niidmsl_cli.masks.network.weights import weights_digest
 from niidmsl_cli.media.pushed import PushedFrames
@@ -28,7 +29,17 @@ from niidmsl_cli.scene.types import CameraModel, Model, Separation, Separator
 # The others choose frames, files or events, which are the caller's business here.
 _OPTIONS = (
     *("fps", "scale", "roi", "background", "sensitivity", "absorb_after"),
-    *("rank", "noise", "iterations", "seed", "online", "weights"),
+    *(
+        "rank",
+        "noise",
+        "iterations",
+        "seed",
+        "online",
+        "weights",
+        "objects",
+        "min_area",
+        "min_duration",
+    ),
 )
 
 
@@ -37,6 +48,7 @@ class _Run:
     frames: PushedFrames
     camera: Camera
     separator: Separator
+    objects: ObjectFollower
 
 
 class Subtractor:
@@ -86,6 +98,7 @@ class Subtractor:
             run.separator = _open(model, camera)
         methods.set_learning_rate(run.separator, rate if 0 <= rate < 1 else None)
         self._latest = run.separator.separate(pushed)
+        run.objects.add(self._latest)
         return _into(fgmask, self._latest.mask.copy())
 
     def getBackgroundImage(
@@ -132,6 +145,11 @@ class Subtractor:
         return None if self._latest is None else component_numbers(self._latest)
 
     @property
+    def objects(self) -> np.ndarray | None:
+        """The latest frame's believed objects, as records with the columns of boxes.csv."""
+        return None if self._run is None else self._run.objects.present()
+
+    @property
     def scene(self) -> int | None:
         """The number of the latest frame's scene; None while there is no usable picture."""
         return None if self._latest is None else self._latest.scene
@@ -154,7 +172,7 @@ class Subtractor:
         frames = PushedFrames(first, self._bgr, next(iter(settings.fps), None), settings.scale or 1)
         camera = new_camera(frames, settings)
         (model,) = starting_models(self._saved, [camera])
-        return _Run(frames, camera, _open(model, camera))
+        return _Run(frames, camera, _open(model, camera), ObjectFollower(camera, model.factor))
 
 
 def _open(model: CameraModel, camera: Camera) -> Separator:

@@ -22,13 +22,7 @@ def plan(
     entries = list(dict.fromkeys(entry for path in sources for entry in _entries(path, chosen)))
     tasks = []
     for entry, name in zip(entries, _distinct(entries), strict=True):
-        # A cluster's workers have working directories of their own.
-        settings = replace(
-            entry.settings,
-            write=entry.settings.write + also_write,
-            roi=tuple(path.absolute() for path in entry.settings.roi),
-            background=tuple(path.absolute() for path in entry.settings.background),
-        )
+        settings = replace(entry.settings, write=entry.settings.write + also_write).from_anywhere()
         job = Job(entry.inputs, out.absolute() / name, settings, entry.truths, overwrite=True)
         tasks.append(Task(name, job, out.absolute(), fingerprint(job)))
     return tasks

@@ -18,6 +18,7 @@ from niidmsl_cli.cli.options import (
     setting_options,
 )
 from niidmsl_cli.cli.video import follow_option, separate, truth_option
+from niidmsl_cli.options.settings import QUESTIONS
 
 
 @click.command("apply", short_help="Use a saved model on new footage or a live stream.")
@@ -25,7 +26,7 @@ from niidmsl_cli.cli.video import follow_option, separate, truth_option
 @click.argument("inputs", metavar="INPUT...", type=FOOTAGE, nargs=-1, required=True)
 @output_options
 @truth_option
-@setting_options("write", "aligned", *SELECTION, *STREAM, *MASKS, *EVENTS, "threads")
+@setting_options("write", "aligned", *SELECTION, *STREAM, *MASKS, *EVENTS, *QUESTIONS, "threads")
 @follow_option
 @console_options
 def command(model: Path, inputs: tuple[str, ...], **options: Any) -> ExitCode:

@@ -26,6 +26,8 @@ PER_CAMERA = (
     "--fps",
     "--start-clock",
     "--time-pattern",
+    "--zones",
+    "--pixel-size",
 )
 _OPTION = re.compile(r"-[^\d.]")  # and not a negative offset
 

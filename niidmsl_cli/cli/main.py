@@ -20,7 +20,7 @@ from niidmsl_cli.runtime.library_logs import silence_libraries
 from niidmsl_cli.runtime.resources import share_one_heap
 
 # Each is a module of this package with a `command`, imported only when it is needed.
-COMMANDS = ("bgsub", "rgb", "apply", "eval", "batch", "fit", "completion")
+COMMANDS = ("bgsub", "rgb", "apply", "query", "eval", "batch", "fit", "completion")
 _SHELL_LEAVES_WILDCARDS = sys.platform == "win32"
 
 

@@ -10,10 +10,14 @@ from niidmsl_cli.errors import UsageError
 from niidmsl_cli.options import values
 from niidmsl_cli.options.address import is_stream, public_address, resembles_url
 from niidmsl_cli.options.settings import (
+    LABELS,
     MAX_THREADS,
     NOISE_KINDS,
+    OUTPUT_GROUPS,
     OUTPUTS,
+    QUESTIONS,
     SETTING_NAMES,
+    USUAL_CLASSIFIER,
     Settings,
     option_name,
     parse_settings,
@@ -63,7 +67,7 @@ SOLVER = ("rank", "noise", "iterations", "seed")
 LEARNING = (*SOLVER, "fit_frames", "online", "paper")
 MASKS = ("sensitivity", "absorb_after", "weights")
 EVENTS = ("objects", "min_area", "min_duration", "merge_gap", "before", "after")
-VIDEO = ("write", *SELECTION, *MASKS, *LEARNING, *EVENTS, "threads")
+VIDEO = ("write", *SELECTION, *MASKS, *LEARNING, *EVENTS, *QUESTIONS, "threads")
 
 _HELP = {
     "write": ("LIST", f"Comma-separated outputs: {', '.join(OUTPUTS)}; or default, all, none."),
@@ -126,15 +130,28 @@ _HELP = {
     "merge_gap": ("TIME", "Join events separated by no more than this."),
     "before": ("TIME", "How much a clip shows before its event."),
     "after": ("TIME", "How much a clip shows after its event."),
+    "zones": ("FILE", "Named zones and lines, as the report saves them. Once per camera."),
+    "bin": ("TIME", "The period of counts.csv, such as 15m. Without it, the whole time is one."),
+    "pixel_size": (
+        "LENGTH",
+        "The width of one of the input's pixels, such as 0.4mm, for distances and speeds in that "
+        "unit. Once, or once per camera.",
+    ),
+    "classify": ("", "Label the tracks with a pretrained detector. It needs the classify extra."),
+    "classifier": ("NAME|DIR", f"Label them with this model, in place of {USUAL_CLASSIFIER}."),
+    "label": ("LIST", "Keep only the tracks with these comma-separated labels."),
     "threads": ("N", "Cores to keep busy.  [default: all that are available]"),
 }
-_CHOICES = {"noise": NOISE_KINDS, "write": (*OUTPUTS, "default", "all", "none")}
+_CHOICES = {"noise": NOISE_KINDS, "write": (*OUTPUTS, *OUTPUT_GROUPS), "label": LABELS}
 _TYPES = {"FILE": PATH_OR_TEXT, "PATH": PATH}
 _CONFIG_KEY = "niidmsl.config"
 
 
-def setting_options(*names: str) -> Decorator:
-    """Add an option for each named setting, and --config. Read them with `settings_from`."""
+def setting_options(*names: str, **helps: str) -> Decorator:
+    """Add an option for each named setting, and --config. Read them with `settings_from`.
+
+    `helps` replace the usual help of an option, and its default.
+    """
     config = click.option(
         "--config",
         type=PATH,
@@ -144,7 +161,7 @@ def setting_options(*names: str) -> Decorator:
         callback=_load_config,
         help="TOML file of options, such as rank = 3. Flags win.",
     )
-    return _stacked(*map(_setting_option, names), config)
+    return _stacked(*(_setting_option(name, helps.get(name)) for name in names), config)
 
 
 def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -170,7 +187,7 @@ def _stacked(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def _setting_option(name: str) -> Decorator:
+def _setting_option(name: str, own_help: str | None) -> Decorator:
     metavar, text = _HELP[name]
     default = getattr(Settings, name)
     option = option_name(name)
@@ -181,7 +198,7 @@ def _setting_option(name: str) -> Decorator:
     return click.option(
         option,
         metavar=metavar,
-        help=text,
+        help=own_help or text,
         multiple=isinstance(default, tuple),
         type=_TYPES.get(metavar.partition("|")[0], str),
         shell_complete=_completer(_CHOICES[name]) if name in _CHOICES else None,
@@ -238,16 +255,15 @@ def _load_config(context: click.Context, parameter: click.Parameter, path: Path 
 
 
 # Passes `out` (None when not given) and `overwrite`.
-output_options = _stacked(
-    click.option(
-        "-o",
-        "--out",
-        type=PATH,
-        metavar="DIR",
-        help="Output folder.  [default: <input name>_niidmsl]",
-    ),
-    click.option("--overwrite", is_flag=True, help="Allow earlier results to be replaced."),
-)
+def folder_options(default: str) -> Decorator:
+    text = f"Output folder.  [default: {default}]"
+    return _stacked(
+        click.option("-o", "--out", type=PATH, metavar="DIR", help=text),
+        click.option("--overwrite", is_flag=True, help="Allow earlier results to be replaced."),
+    )
+
+
+output_options = folder_options("<input name>_niidmsl")
 
 
 # Passes `jobs` and `scheduler`, which are None when not given.

@@ -15,6 +15,7 @@ from niidmsl_cli.cli.console import ExitCode, console, print_json, printable
 from niidmsl_cli.cli.options import PATH, check_workers, given_settings, settings_from
 from niidmsl_cli.errors import UsageError
 from niidmsl_cli.options.address import is_stream
+from niidmsl_cli.options.settings import LABELS
 from niidmsl_cli.pipeline.job import JOB_FILES, Input, Job, JobResult
 lazy from niidmsl_cli.events.types import Event, Phase
 lazy from niidmsl_cli.media.listing import camera_files
@@ -24,6 +25,7 @@ lazy from niidmsl_cli.parts.run import run_in_parts
 lazy from niidmsl_cli.pipeline.run import run_job
 lazy from niidmsl_cli.pipeline.streaming import CameraRun
 
+MOST_TOTALS = 12  # of a camera's lines and zones, on the terminal
 _printing = threading.Lock()  # each camera's events come on a thread of its own
 
 truth_option = click.option(
@@ -48,6 +50,8 @@ def separate(
     inputs = tuple(map(_as_input, cameras))
     job = Job(inputs, options["out"], settings, options["truth"], options["overwrite"], model)
     follows = options["follow"]
+    if follows and settings.label != LABELS:
+        raise UsageError("--follow tells of events before they have labels; leave out --label")
     watch = _print_events if follows else None
     with console(options["quiet"], options["verbose"]) as progress:
         if model:
@@ -57,6 +61,11 @@ def separate(
             threads = given_settings(options).get("threads")
             means = Means(options["resume"], options["jobs"], options["scheduler"], threads)
             result = run_in_parts(job, means, progress, watch)
+    return show_result(result, options)
+
+
+def show_result(result: JobResult, options: Mapping[str, Any]) -> ExitCode:
+    follows = options.get("follow", False)
     if options["as_json"] and follows:
         _print_line(result.report)
     elif options["as_json"]:
@@ -112,15 +121,30 @@ def _summary(result: JobResult) -> list[str]:
                 line += f", {name} {scores[key]:.3f}"
         if scores and scores["f_measure"] is None:
             line += "; the truth shows no foreground, so there is no F-measure"
-        lines.append(line)
+        lines += [line, *_totals(camera)]
     state = {"complete": "Done", "partial": "Done in part", "interrupted": "Interrupted"}
+    rank = f", at rank {report['model']['rank']}" if report["model"] else ""
     lines.append(
-        f"{state[report['status']]} after {report['timings']['total']:.1f} s, "
-        f"at rank {report['model']['rank']}. Results are in {result.out}"
+        f"{state[report['status']]} after {report['timings']['total']:.1f} s{rank}. "
+        f"Results are in {result.out}"
     )
     if "report" in report["settings"]["write"]:
         lines.append(f"Open {result.out / JOB_FILES['report']} to look through them.")
     return lines
+
+
+def _totals(camera: Mapping[str, Any]) -> list[str]:
+    totals = [
+        *(
+            f"  {name}: {n['left']:,} left, {n['right']:,} right"
+            for name, n in camera.get("lines", {}).items()
+        ),
+        *(
+            f"  {name}: {_counted(zone['visits'], 'visit')}, {zone['time_spent']:,.1f} s"
+            for name, zone in camera.get("zones", {}).items()
+        ),
+    ]
+    return totals[:MOST_TOTALS] + ["  The rest are in counts.csv."] * (len(totals) > MOST_TOTALS)
 
 
 def _counted(count: int, noun: str) -> str:

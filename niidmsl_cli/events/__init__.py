@@ -1,1 +1,1 @@
-"""From masks to objects, their tracks and events."""
+"""Events, paths, crossings and visits: functions of records, with no pixels."""

@@ -4,12 +4,10 @@ from collections.abc import Callable, Sequence
 
 from niidmsl_cli.events.motion import Motion
 from niidmsl_cli.events.stationary import Stationary
-from niidmsl_cli.events.types import Event, Phase
+from niidmsl_cli.events.types import MOST_LISTED, Event, Phase
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.tracking.pace import Pace
 from niidmsl_cli.tracking.records import Change, Moment, Origin, Record
-
-MOST_THUMBNAILS = 10_000
 
 
 class EventLog:
@@ -23,11 +21,10 @@ class EventLog:
         self.listeners: list[Callable[[Phase, Event], None]] = []
         self.frames = 0
         self._origin = origin
-        self._keeps_thumbnails = "report" in settings.write
         self._pace = Pace(period)
         self._motion, self._stationary = Motion(settings, self._pace, self._announce), Stationary()
-        self._crops: dict[int, bytes] = {}  # of the tracks that have not ended
-        self._now = Moment(0, 0.0)
+        self._now = self._shown = Record(0, 0.0)  # the latest, and the latest with a scene
+        self._peak = -1
         self._numbered = 0
 
     @property
@@ -37,15 +34,20 @@ class EventLog:
 
     def add(self, record: Record) -> None:
         self.frames += 1
-        self._now = Moment(record.frame, record.time)
+        self._now = record
         self._pace.add(record.time)
-        self._crops.update(record.crops)
         self._motion.add(record)
-        if event := self.motion:
-            event.thumbnail = self._crops.get(event.track or 0, event.thumbnail)
-        for track in record.ended:
-            self._crops.pop(track, None)
-        self._note(record.changes)
+        if record.scene:
+            self._shown = record
+        if (event := self.motion) and event.peak_frame != self._peak:
+            self._peak = event.peak_frame
+            self._locate(event)
+        if record.changes:
+            self._note(record.changes)
+
+    def skip(self, time: float) -> None:
+        """Frames up to this time are left out, as they would change nothing."""
+        self._pace.add(time)
 
     def close(self, changes: Sequence[Change] = ()) -> None:
         """`changes` are those that the end of the footage has settled."""
@@ -55,9 +57,14 @@ class EventLog:
 
     def _note(self, changes: Sequence[Change]) -> None:
         for change in changes:
-            if event := self._stationary.event_of(change, self._now, self._pace.interval):
+            now = Moment(self._now.frame, self._now.time)
+            if event := self._stationary.event_of(change, now, self._pace.interval):
+                self._locate(event)
                 self._announce("start", event)
                 self._announce("end", event)
+
+    def _locate(self, event: Event) -> None:
+        event.scene, event.pose = self._shown.scene, self._shown.pose
 
     def _announce(self, phase: Phase, event: Event) -> None:
         if origin := self._origin:
@@ -67,7 +74,7 @@ class EventLog:
             event.number = self._numbered = self._numbered + 1
         else:
             event.end_clock = origin.clock.at(event.end_time) if origin else None
-            if not self._keeps_thumbnails or len(self.events) >= MOST_THUMBNAILS:
+            if len(self.events) >= MOST_LISTED:
                 event.thumbnail = b""
             self.events.append(event)
         for listener in self.listeners:

@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from niidmsl_cli.imaging.pose import STILL, Pose
 from niidmsl_cli.tracking.records import Box
+
+MOST_LISTED = 10_000  # events, and objects, in a report: each takes about 3 kB with its picture
 
 Kind = Literal["motion", "left", "removed"]
 Phase = Literal["start", "end"]
@@ -28,9 +31,13 @@ class Event:
     kind: Kind = "motion"
     box: Box = Box(0, 0, 0, 0)  # noqa: RUF009
     track: int | None = None
-    thumbnail: bytes = field(default=b"", repr=False)  # JPEG, made only for the report
+    thumbnail: bytes = field(default=b"", repr=False)  # JPEG, unless its track's will do
     clip: str | None = None  # its file, within the camera's folder
     start_clock: datetime | None = None  # the time of day, if it is known
     end_clock: datetime | None = None
     file: str | None = None  # the source file in which it starts
     file_time: float | None = None  # seconds into that file
+    label: str | None = None  # of its main object, if the tracks are classified
+    scene: int | None = None
+    pose: Pose = field(default=STILL, repr=False)  # of the frame that `box` is in
+    clip_start: float = 0.0  # the time of its clip's first frame

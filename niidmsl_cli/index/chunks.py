@@ -4,31 +4,26 @@ A row for every frame and sighting would take five times the room, and much long
 """
 
 import zlib
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from niidmsl_cli.imaging.pose import STILL, Pose
-from niidmsl_cli.tracking.records import (
-    POSE_DECIMALS,
-    POSITION_DECIMALS,
-    TIME_DECIMALS,
-    Box,
-    Record,
-    Sighting,
-)
+from niidmsl_cli.index.blocks import Columns
+from niidmsl_cli.tracking.records import POSE_DECIMALS, POSITION_DECIMALS, TIME_DECIMALS, Record
 
 # Each column is stored multiplied by its entry here.
-_FRAME_SCALES = 10.0 ** np.array([0, TIME_DECIMALS, 0, 0, *[POSE_DECIMALS] * 6])
+_FRAME_SCALES = 10.0 ** np.array([0, TIME_DECIMALS, 0, 0, 0, *[POSE_DECIMALS] * 6])
 _SIGHTING_SCALES = 10.0 ** np.array([0, 0, 0, TIME_DECIMALS, *[0] * 5, *[POSITION_DECIMALS] * 2, 0])
 _WORD = np.dtype("<i8")
 COMPRESSION = 3
 
 
-def encode(records: Sequence[Record]) -> tuple[bytes, bytes]:
+def encode(records: Sequence[Record], takes: Sequence[int]) -> tuple[bytes, bytes]:
     """The frames and the sightings."""
-    frames = [(*one[:2], one.scene or 0, one.open_frames, *one.pose.terms) for one in records]
+    frames = [
+        (*one[:2], one.scene or 0, one.open_frames, take, *one.pose.terms)
+        for one, take in zip(records, takes, strict=True)
+    ]
     sightings = [
         (track, record.frame, frame, time, *box, area, cx, cy, is_moving)
         for record in records
@@ -38,14 +33,34 @@ def encode(records: Sequence[Record]) -> tuple[bytes, bytes]:
     return _pack(frames, _FRAME_SCALES), _pack(sightings, _SIGHTING_SCALES)
 
 
-def decode(frames: bytes, sightings: bytes) -> Iterator[Record]:
-    known: dict[int, list[Sighting]] = defaultdict(list)
-    for track, at, frame, time, *box, area, cx, cy, moves in _unpack(sightings, _SIGHTING_SCALES):
-        known[at].append(Sighting(frame, time, track, Box(*box), area, cx, cy, bool(moves)))
-    pose = STILL
-    for frame, time, scene, open_frames, *terms in _unpack(frames, _FRAME_SCALES):
-        pose = pose if tuple(terms) == pose.terms else Pose(tuple(terms))
-        yield Record(frame, time, scene or None, pose, open_frames, known.get(frame, []))
+def decode_frames(chunks: Sequence[bytes]) -> Columns:
+    frame, time, scene, open_frames, take, *_ = table = _unpack(chunks, len(_FRAME_SCALES))
+    return Columns(
+        frame=frame,
+        time=time / 10**TIME_DECIMALS,
+        scene=scene,
+        open_frames=open_frames,
+        take=take,
+        pose=table[5:].T / 10**POSE_DECIMALS,
+    )
+
+
+def decode_sightings(chunks: Sequence[bytes]) -> Columns:
+    """By track, and then by frame. Each became known with the frame `known`."""
+    table = _unpack(chunks, len(_SIGHTING_SCALES))
+    table = table.take(table[0].argsort(kind="stable"), axis=1)
+    track, known, frame, time, *_, area, cx, cy, is_moving = table
+    return Columns(
+        track=track,
+        known=known,
+        frame=frame,
+        time=time / 10**TIME_DECIMALS,
+        box=table[4:8].T,
+        area=area,
+        cx=cx / 10**POSITION_DECIMALS,
+        cy=cy / 10**POSITION_DECIMALS,
+        is_moving=is_moving > 0,
+    )
 
 
 def _pack(rows: Sequence[tuple[float, ...]], scales: np.ndarray) -> bytes:
@@ -56,11 +71,11 @@ def _pack(rows: Sequence[tuple[float, ...]], scales: np.ndarray) -> bytes:
     return zlib.compress(folded.view(np.uint8).T.tobytes(), COMPRESSION)
 
 
-def _unpack(packed: bytes, scales: np.ndarray) -> Iterator[tuple]:
-    planes = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(8 * len(scales), -1)
-    folded = planes.T.copy().view(_WORD)
-    table = ((folded >> 1) ^ -(folded & 1)).cumsum(axis=0)
-    columns = (
-        one if scale == 1 else one / scale for one, scale in zip(table.T, scales, strict=True)
-    )
-    return zip(*(column.tolist() for column in columns), strict=True)
+def _unpack(chunks: Sequence[bytes], columns: int) -> np.ndarray:
+    """(columns, rows)."""
+    tables = []
+    for packed in chunks:
+        planes = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(8 * columns, -1)
+        folded = planes.T.copy().view(_WORD)
+        tables.append(((folded >> 1) ^ -(folded & 1)).cumsum(axis=0).T)
+    return np.concatenate(tables, axis=1)

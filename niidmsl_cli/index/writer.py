@@ -4,19 +4,22 @@ import json
 import math
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.index import chunks
 from niidmsl_cli.index.schema import SCHEMA
-from niidmsl_cli.media.source import Footage
+from niidmsl_cli.media.source import Footage, Source
 from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.tracking.pace import Pace
 from niidmsl_cli.tracking.records import TIME_DECIMALS, Change, Moment, Record
 
 CHUNK_FRAMES, CHUNK_SIGHTINGS = 1500, 10_000
 LIVE_CHUNK_SECONDS = 10.0  # the most that a killed live run loses
+# A later backdrop is cleaner, but one with less than this share of the detail is of the night.
+LEAST_DETAIL = 0.9
 
 
 class IndexWriter:
@@ -26,6 +29,7 @@ class IndexWriter:
     """
 
     def __init__(self, path: Path, settings: Settings, is_live: bool = False) -> None:
+        self.path, self.settings = path, settings
         self.is_live, self._name, self._lock = is_live, path.name, threading.Lock()
         self.failure: str | None = None
         # Some network file systems have no locks, and a folder that is still hidden needs none.
@@ -51,41 +55,75 @@ class IndexWriter:
                 if not self.is_live:
                     raise OSError(f"{self._name}: {error}") from error
 
+    def add_labels(self, camera: int, labels: Mapping[int, str]) -> None:
+        with self.transaction() as database:
+            database.executemany(
+                "UPDATE tracks SET label = ? WHERE camera = ? AND track = ?",
+                [(label, camera, track) for track, label in labels.items()],
+            )
+
     def close(self) -> None:
         self._database.close()
 
 
 class CameraWriter:
-    """Call `add` with each of a camera's records in order, then `finish`."""
+    """Call `add` with each of a camera's records in order, then `finish`.
+
+    `inputs` are where its footage can be read again, and `zones` is the JSON of its own.
+    """
 
     def __init__(
-        self, index: IndexWriter, name: str, footage: Footage, format: Format, offset: float = 0.0
+        self,
+        index: IndexWriter,
+        name: str,
+        footage: Footage,
+        format: Format,
+        offset: float = 0.0,
+        inputs: Sequence[Path] = (),
+        zones: str | None = None,
     ) -> None:
         self._index, self._footage = index, footage
         self._records: list[Record] = []
+        self._takes: list[int] = []
+        self._pace, self._take = Pace(float(1 / format.rate)), 0
         self._sightings = 0
         self._camera: int | None = None
         self._file: tuple[int, str, float] | None = None  # the latest row of `files`
         self._anchored = -math.inf  # the time of the latest row of `clocks`
+        self._details: dict[int, int] = {}  # the largest backdrop's bytes, by scene
         self.name = _text(name)
-        row = self.name, _text(footage.label), format.width, format.height, float(1 / format.rate)
+        row = (
+            *(self.name, _text(footage.label), format.width, format.height),
+            *(float(1 / format.rate), offset, format.scale, str(format.pixel_aspect)),
+            *(format.pixel_size or (None, None)),
+            int(footage.numbers[0]) if isinstance(footage, Source) else index.settings.first_frame,
+            *(json.dumps([str(path.absolute()) for path in inputs]), zones),
+        )
         with index.transaction() as database:
-            self._camera = database.execute(
-                "INSERT INTO cameras (name, source, width, height, period, offset) "
-                "VALUES (?, ?, ?, ?, ?, ?)",
-                (*row, offset),
-            ).lastrowid
+            insert = f"INSERT INTO cameras VALUES (NULL, {'?, ' * len(row)} 0, 0)"
+            self._camera = database.execute(insert, row).lastrowid
 
     @property
     def failure(self) -> str | None:
         return self._index.failure
 
     def add(self, record: Record) -> None:
+        self._pace.add(record.time)
+        self._take += self._pace.is_gap
         self._records.append(record)
+        self._takes.append(self._take)
         self._sightings += len(record.sightings)
         is_due = self._index.is_live and record.time - self._records[0].time >= LIVE_CHUNK_SECONDS
         if is_due or len(self._records) >= CHUNK_FRAMES or self._sightings >= CHUNK_SIGHTINGS:
             self._flush()
+
+    def add_backdrop(self, scene: int, jpeg: bytes) -> None:
+        self._details[scene] = max(self._details.get(scene, 0), len(jpeg))
+        if len(jpeg) >= LEAST_DETAIL * self._details[scene]:
+            with self._index.transaction() as database:
+                database.execute(
+                    "REPLACE INTO scenes VALUES (?, ?, ?)", (self._camera, scene, jpeg)
+                )
 
     def finish(self, changes: Sequence[Change] = ()) -> None:
         """`changes` are those that the end of the footage has settled."""
@@ -97,17 +135,17 @@ class CameraWriter:
     def _flush(self) -> None:
         if not (records := self._records):
             return
-        self._records, self._sightings = [], 0
+        packed = chunks.encode(records, self._takes)
+        self._records, self._takes, self._sightings = [], [], 0
         camera, first, last = self._camera, records[0], records[-1]
-        chunk = camera, first.frame, last.frame, first.time, last.time, *chunks.encode(records)
+        chunk = camera, first.frame, last.frame, first.time, last.time, *packed
         with self._index.transaction() as database:
             database.execute("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?)", chunk)
             database.execute(
                 "UPDATE cameras SET frames = frames + ? WHERE camera = ?", (len(records), camera)
             )
+            self._write_tracks(database, records)
             for record in records:
-                if record.crops or record.ended:
-                    self._write_tracks(database, record)
                 self._write_changes(database, record.frame, record.changes)
             moving = {one[:2] for record in records for one in record.sightings if one.is_moving}
             self._write_files(database, [Moment(*one) for one in sorted(moving)])
@@ -116,15 +154,22 @@ class CameraWriter:
                     self._anchored, text = time, clock and clock.isoformat()
                     database.execute("INSERT INTO clocks VALUES (?, ?, ?)", (camera, time, text))
 
-    def _write_tracks(self, database: sqlite3.Connection, record: Record) -> None:
+    def _write_tracks(self, database: sqlite3.Connection, records: Sequence[Record]) -> None:
+        camera = self._camera
+        firsts = {
+            one.track: one.frame for record in records[::-1] for one in record.sightings[::-1]
+        }
         database.executemany(
-            "INSERT INTO tracks VALUES (?, ?, ?, NULL, ?) "
-            "ON CONFLICT (camera, track) DO UPDATE SET crop = excluded.crop",
-            [(self._camera, track, record.frame, crop) for track, crop in record.crops],
+            "INSERT OR IGNORE INTO tracks VALUES (?, ?, ?, NULL, NULL)",
+            [(camera, *first) for first in firsts.items()],
         )
         database.executemany(
             "UPDATE tracks SET ended_frame = ? WHERE camera = ? AND track = ?",
-            [(record.frame, self._camera, track) for track in record.ended],
+            [(record.frame, camera, track) for record in records for track in record.ended],
+        )
+        database.executemany(
+            "REPLACE INTO crops VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [(camera, *one[:2], *one.box, one.jpeg) for record in records for one in record.crops],
         )
 
     def _write_changes(

@@ -33,6 +33,11 @@ def read_roi(region: Path | Rectangle, format: Format) -> np.ndarray:
     return roi
 
 
+def scaled_corners(corners: np.ndarray, scale: float) -> np.ndarray:
+    """From the input's pixels to the masks'. Both count from the centre of the first pixel."""
+    return (corners + 0.5) * scale - 0.5
+
+
 def _from_rectangle(box: Rectangle, format: Format) -> np.ndarray:
     edges = box.x, box.y, box.x + box.width, box.y + box.height
     left, top, right, bottom = (round(edge * format.scale) for edge in edges)
@@ -74,8 +79,9 @@ def _from_polygons(path: Path, format: Format) -> np.ndarray:
         raise InputError(f"{path}: give the corners in pixels, not as fractions of the frame")
     roi = np.zeros((format.height, format.width), np.uint8)
     for corners in polygons:
-        scaled = (corners + 0.5) * format.scale - 0.5
-        fixed_point = (scaled * 2**SUBPIXEL_BITS).round().astype(np.int32)
+        fixed_point = (
+            (scaled_corners(corners, format.scale) * 2**SUBPIXEL_BITS).round().astype(np.int32)
+        )
         # One at a time, or overlapping polygons would cancel out.
         cv2.fillPoly(roi, [fixed_point], 255, shift=SUBPIXEL_BITS)
     return roi

@@ -1,7 +1,7 @@
 """Every setting, its default and its valid range."""
 
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -26,16 +26,22 @@ USUAL_REST, TIME_LAPSE_RATE = 300.0, 25
 NOISE_KINDS = ("hdp", "shared", "independent", "gaussian", "laplace", "cauchy")
 OUTPUTS = tuple(OUTPUT_FILES)
 DEFAULT_OUTPUTS = tuple(name for name in OUTPUTS if OUTPUT_FILES[name].is_default)
-_OUTPUT_GROUPS = {"default": DEFAULT_OUTPUTS, "all": OUTPUTS, "none": ()}
-_PATH_SETTINGS = ("roi", "background")
+OUTPUT_GROUPS = {"default": DEFAULT_OUTPUTS, "all": OUTPUTS, "none": ()}
+QUERY_OUTPUTS = tuple(name for name in OUTPUTS if OUTPUT_FILES[name].is_from_records)
+LABELS = ("person", "vehicle", "animal", "unknown")
+USUAL_CLASSIFIER = "facebook/detr-resnet-50"
+# These are put to a run's records, so they change none of them.
+QUESTIONS = ("zones", "bin", "pixel_size", "classify", "classifier", "label")
+QUERY_SETTINGS = (
+    *("write", "start", "end", "roi", *QUESTIONS),
+    *("min_area", "min_duration", "merge_gap", "before", "after", "threads"),
+)
+_PATH_SETTINGS = ("roi", "background", "zones")
 
 
-def _outputs(value: Any) -> tuple[str, ...]:
-    listed = values.several(str)(value)
-    names = [name.strip() for item in listed for name in item.split(",")]
-    known = values.choice([*OUTPUTS, *_OUTPUT_GROUPS])
-    chosen = {output for name in names for output in _OUTPUT_GROUPS.get(known(name), [name])}
-    return tuple(output for output in OUTPUTS if output in chosen)
+def _model_name(value: Any) -> str:
+    values.path(value)
+    return str(value)
 
 
 def _plane(value: Any) -> int | str:
@@ -57,7 +63,7 @@ class Settings:
     """
 
     views: str = _setting("channels", values.choice(("channels", "cameras")))
-    write: tuple[str, ...] = _setting(DEFAULT_OUTPUTS, _outputs)
+    write: tuple[str, ...] = _setting(DEFAULT_OUTPUTS, values.names(OUTPUT_GROUPS))
 
     start: GivenPosition | None = _setting(None, values.optional(values.position))  # noqa: RUF009
     end: GivenPosition | None = _setting(None, values.optional(values.position))  # noqa: RUF009
@@ -97,6 +103,13 @@ class Settings:
     before: float = _setting(2.0, values.seconds)
     after: float = _setting(2.0, values.seconds)
 
+    zones: tuple[Path, ...] = _setting((), values.several(values.path))
+    bin: float | None = _setting(None, values.optional(values.positive_seconds))
+    pixel_size: tuple[values.Length, ...] = _setting((), values.several(values.length))
+    classify: bool = _setting(False, values.flag)
+    classifier: str | None = _setting(None, values.optional(_model_name))
+    label: tuple[str, ...] = _setting(LABELS, values.names({"all": LABELS}))
+
     threads: int = _setting(available_cores(), values.whole(1, MAX_THREADS))
 
     def __post_init__(self) -> None:
@@ -111,11 +124,32 @@ class Settings:
             raise UsageError("--paper fits all the frames at once; leave out --online")
         if self.paper and self.aligned:
             raise UsageError("--paper decides each camera's mask alone; leave out --aligned")
+        if self.label != LABELS and not self.detector:
+            raise UsageError("--label needs tracks that have labels; add --classify")
         start, end = cast(Any, (self.start, self.end))
         # Times of day may cross midnight, so only the footage can tell about those.
         is_comparable = type(start) is type(end) and type(start) in (int, timedelta)
         if is_comparable and start > end:
             raise UsageError("--start comes after --end")
+
+    @property
+    def detector(self) -> str | None:
+        """The model that labels the tracks, if they are to have labels."""
+        return self.classifier or (USUAL_CLASSIFIER if self.classify else None)
+
+    def from_anywhere(self) -> Settings:
+        """With absolute paths, for a worker that has a working directory of its own."""
+        paths = {name: [one.absolute() for one in getattr(self, name)] for name in _PATH_SETTINGS}
+        folder = (
+            Path(self.classifier) if self.classifier and Path(self.classifier).is_dir() else None
+        )
+        models = {"weights": self.weights and self.weights.absolute()}
+        return self.updated(
+            paths | models | {"classifier": folder.absolute() if folder else self.classifier}
+        )
+
+    def without_questions(self) -> Settings:
+        return replace(self, **{name: getattr(Settings, name) for name in QUESTIONS})
 
     def usual_rest(self, rate: SupportsFloat) -> float:
         """The default of `absorb_after`, for selected frames that come at this rate."""
@@ -133,6 +167,18 @@ class Settings:
 
 _PARSERS = {setting.name: setting.metadata["parse"] for setting in fields(Settings)}
 SETTING_NAMES = tuple(_PARSERS)
+
+
+def for_camera[Value](given: Sequence[Value], index: int) -> Value | None:
+    return given[index % len(given)] if given else None
+
+
+def check_per_camera(option: str, given: Sized, count: int, may_be_shared: bool) -> None:
+    if len(given) not in (0, count) and not (may_be_shared and len(given) == 1):
+        raise UsageError(
+            f"give {option} once per camera, in the cameras' order: "
+            f"got {len(given)} for {count} camera{'s' * (count > 1)}"
+        )
 
 
 def option_name(setting: str) -> str:
@@ -172,6 +218,8 @@ def parse_settings(
             )
         if source and isinstance(parsed[name], Path):
             parsed[name] = source.parent / parsed[name]
+        if source and name == "classifier" and (folder := source.parent / str(value)).is_dir():
+            parsed[name] = str(folder)
     return parsed
 
 
@@ -199,4 +247,4 @@ def _plain(value: Any) -> Any:
         return str(value)
     if isinstance(value, timedelta):
         return f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"
-    return str(value) if isinstance(value, Path | values.Rectangle) else value
+    return str(value) if isinstance(value, Path | values.Rectangle | values.Length) else value

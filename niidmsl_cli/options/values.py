@@ -7,7 +7,7 @@ import difflib
 import math
 import numbers
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
@@ -36,6 +36,8 @@ TIME_CODES = {
     "s": r"1[3-9]\d{8}|20\d{8}",
 }
 _NEEDED_CODES = ("Yy", "mbj", "dj", "M")  # One of each.
+LENGTH_UNITS = ("nm", "um", "mm", "cm", "m", "km", "in", "ft")
+_LENGTH = re.compile(rf"([\d.e/+-]+)\s*({'|'.join(LENGTH_UNITS)})")
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,15 @@ class Rectangle:
     def absolute(self) -> Rectangle:
         """Unlike a region in a file, it does not depend on the working directory."""
         return self
+
+
+@dataclass(frozen=True)
+class Length:
+    value: float
+    unit: str
+
+    def __str__(self) -> str:
+        return f"{self.value}{self.unit}"
 
 
 class Timecode(timedelta):
@@ -127,6 +138,14 @@ def positive_seconds(value: Any) -> float:
     if result == 0:
         raise ValueError("the time must be above 0")
     return result
+
+
+def length(value: Any) -> Length:
+    """The number may be a ratio, such as 40/620cm for 40 cm across 620 pixels."""
+    text = str(value).strip().casefold().replace("\N{GREEK SMALL LETTER MU}", "u")
+    if not ((match := _LENGTH.fullmatch(text)) and 1e-9 <= _to_float(match[1]) <= 1e9):
+        raise ValueError(f"expected a length such as 0.4mm, in {', '.join(LENGTH_UNITS)}")
+    return Length(_to_float(match[1]), match[2])
 
 
 def date_and_time(value: Any) -> datetime:
@@ -217,6 +236,19 @@ def choice(known: Collection[str]) -> Callable[[Any], str]:
             shown = public_address(str(value))
             raise ValueError(f"'{shown}' is not known; {did_you_mean(shown, known)}")
         return value
+
+    return parse
+
+
+def names(groups: Mapping[str, Sequence[str]]) -> Callable[[Any], tuple[str, ...]]:
+    """Comma-separated members of the group `all`, in its order, or the names of groups."""
+    members = groups["all"]
+    known = choice([*members, *groups])
+
+    def parse(value: Any) -> tuple[str, ...]:
+        listed = [name.strip() for item in several(str)(value) for name in item.split(",")]
+        chosen = {member for name in listed for member in groups.get(known(name), [name])}
+        return tuple(member for member in members if member in chosen)
 
     return parse
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from niidmsl_cli.events.log import EventLog
 from niidmsl_cli.events.types import Event, Phase
 from niidmsl_cli.media.source import Footage, Source, describe_runs
 from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.runtime.progress import Progress
 from niidmsl_cli.tracking.recorder import Observation
 lazy from niidmsl_cli.media.write.clips import cut_clip
 
@@ -25,17 +26,17 @@ Cut = Callable[[float, float, Path], float | None]
 logger = logging.getLogger(__name__)
 
 
-def event_clips(
-    folder: Path, footage: Footage, log: EventLog, settings: Settings, losses: list[str]
-) -> EventClips:
-    """`losses` is told in the end what could not be written."""
-    clips = (
-        EventClips(folder, partial(cut_clip, footage), settings, losses)
-        if isinstance(footage, Source)
-        else LiveClips(folder, footage, log, settings, losses)
-    )
-    log.listeners.append(clips.listen)
-    return clips
+def cut_clips(
+    folder: Path, source: Source, events: Sequence[Event], settings: Settings, progress: Progress
+) -> list[str]:
+    """Returns what could not be written."""
+    losses: list[str] = []
+    clips = EventClips(folder, partial(cut_clip, source), settings, losses)
+    with ThreadPoolExecutor(settings.threads) as cutters:
+        for done, _ in enumerate(cutters.map(clips.write, events, buffersize=settings.threads), 1):
+            progress("Clips", done, len(events))
+    clips.close()
+    return losses
 
 
 def clip_name(event: Event) -> str:
@@ -44,41 +45,28 @@ def clip_name(event: Event) -> str:
 
 
 class EventClips:
-    """Cuts each event out of the footage once it has ended."""
+    """Cuts events out of the footage. `losses` is told in the end what failed."""
 
     def __init__(self, folder: Path, cut: Cut, settings: Settings, losses: list[str]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._cut, self._losses = folder, cut, losses
         self._failed: dict[str, list[int]] = defaultdict(list)  # events' numbers, by cause
         self._before, self._after = settings.before, settings.after
-        self._ended: deque[Event] = deque()  # filled on the log's thread
-
-    def add(self, observation: Observation) -> None:
-        self._write_ended()
 
     def close(self) -> None:
-        self._write_ended()
         while self._failed:
             cause, numbers = self._failed.popitem()
             events = f"event{'s' * (len(numbers) > 1)} {describe_runs(sorted(numbers))}"
             self._losses.append(f"no clip of {events}: {cause}")
 
-    def listen(self, phase: Phase, event: Event) -> None:
-        if phase == "end":
-            self._ended.append(event)
-
-    def _write_ended(self) -> None:
-        while self._ended:
-            self.write(self._ended.popleft())
-
     def write(self, event: Event) -> None:
-        name, draft = clip_name(event), self._folder / DRAFT
+        name, draft = clip_name(event), self._folder / f"{DRAFT}{event.number}"
         start, end = event.start_time - self._before, event.end_time + self._after
         try:
-            if self._cut(start, end, draft) is None:
+            if (first := self._cut(start, end, draft)) is None:
                 raise InputError("none of the frames can be read again")
             draft.replace(self._folder / name)
-            event.clip = f"{self._folder.name}/{name}"
+            event.clip, event.clip_start = f"{self._folder.name}/{name}", first
         except Exception as error:  # whatever it is, the other results are worth keeping
             cause = getattr(error, "strerror", None) or str(error).replace(str(draft), "the file")
             self._failed[cause].append(event.number)
@@ -95,6 +83,8 @@ class LiveClips(EventClips):
         self._spool = stream.spool  # type: ignore[attr-defined]
         super().__init__(folder, self._spool.cut, settings, losses)
         self._log, self._has_told = log, False
+        self._ended: deque[Event] = deque()  # filled on the log's thread
+        log.listeners.append(self._listen)
         self._cutter = ThreadPoolExecutor(1)
         self._cutting: Future[None] | None = None
 
@@ -120,7 +110,13 @@ class LiveClips(EventClips):
         self._spool.finish()
         if self._spool.failure:
             self._losses.append(f"clips may lack frames: {self._spool.failure}")
+        while self._ended:
+            self.write(self._ended.popleft())
         super().close()
+
+    def _listen(self, phase: Phase, event: Event) -> None:
+        if phase == "end":
+            self._ended.append(event)
 
     def _finish_cutting(self) -> None:
         cutting, self._cutting = self._cutting, None

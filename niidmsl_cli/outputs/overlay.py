@@ -1,6 +1,9 @@
 """The footage with the objects outlined and numbered."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import cv2
@@ -9,6 +12,8 @@ import numpy as np
 from niidmsl_cli.imaging.format import Format, Picture
 from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.media.write.video import VideoWriter
+from niidmsl_cli.outputs.replay import Replay
+from niidmsl_cli.runtime.progress import Progress
 from niidmsl_cli.tracking.hindsight import Labelled
 from niidmsl_cli.tracking.records import Box
 
@@ -17,6 +22,30 @@ OUTLINE_COLOUR = (0, 255, 64)
 # many rows of the frame.
 ROWS_PER_OUTLINE_STEP = 540
 ROWS_PER_FONT_SCALE, LEAST_FONT_SCALE = 1000, 0.35
+
+
+def draw_overlay(
+    path: Path,
+    format: Format,
+    replay: Replay,
+    numbers: np.ndarray,
+    boxes: Iterable[Sequence[int]],
+    progress: Progress,
+) -> None:
+    """Of frames that were processed before. `boxes` has rows of frame, track and box, in order."""
+    groups = groupby(boxes, itemgetter(0))
+    number, rows = next(groups, (np.inf, ()))
+    with closing(OverlayVideo(path, format)) as overlay, closing(replay.frames(numbers)) as frames:
+        for done, (frame, mask) in enumerate(frames):
+            progress("Overlay", done, len(numbers))
+            while number < frame.number:
+                number, rows = next(groups, (np.inf, ()))
+            objects = [(row[1], Box(*row[2:])) for row in (rows if number == frame.number else ())]
+            if mask is None:
+                mask = np.zeros(format.shape, np.uint8)
+                for _, box in objects:
+                    cv2.rectangle(mask, box, 255, -1)
+            overlay.draw(frame, mask, objects)
 
 
 class OverlayVideo:

@@ -17,6 +17,10 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 def plain(value: Any) -> Any:
     """The value in JSON's own types. A number that is not finite is undefined: None."""
+    if value is None or type(value) in (str, int):
+        return value
+    if type(value) is float and math.isfinite(value):
+        return value
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -38,9 +42,9 @@ def write_json(path: Path, value: Any) -> None:
 class CsvFile:
     """A table written row by row, safe to open in a spreadsheet. None is an empty cell."""
 
-    def __init__(self, path: Path, header: Sequence[str]) -> None:
+    def __init__(self, path: Path, header: Sequence[str], is_watched: bool = False) -> None:
         self._file = create(path)
-        self._file.reconfigure(line_buffering=True)  # a live run's table is read as it grows
+        self._file.reconfigure(line_buffering=is_watched)  # a live run's table is read as it grows
         self._writer = csv.writer(self._file)
         self.write(header)
 

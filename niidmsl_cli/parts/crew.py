@@ -105,7 +105,9 @@ class Crew:
     def _send(self, pending: dict[str, Step]) -> Generator[Step]:
         opened, workers = self._opened, self._workers
         offsets = tuple(camera.offset for camera in opened.cameras)
-        settings = replace(opened.settings, threads=workers.threads, offset=offsets)
+        settings = replace(
+            opened.settings.without_questions(), threads=workers.threads, offset=offsets
+        )
         job = replace(opened.job, out=self._shelf.out, settings=settings)
         job = _from_anywhere(job) if workers.client else job
         errands = [_Errand(self._run, job, self._identity, *pair) for pair in pending.items()]
@@ -129,10 +131,7 @@ def _from_anywhere(job: Job) -> Job:
             return value.absolute()
         return tuple(map(absolute, value)) if type(value) is tuple else value
 
-    paths = {
-        name: absolute(getattr(job.settings, name)) for name in ("roi", "background", "weights")
-    }
-    return replace(job, inputs=absolute(job.inputs), settings=replace(job.settings, **paths))
+    return replace(job, inputs=absolute(job.inputs), settings=job.settings.from_anywhere())
 
 
 def _serve(errand: _Errand, progress: Progress) -> Outcome:

@@ -10,7 +10,6 @@ import numpy as np
 
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.outputs.components import Component
-from niidmsl_cli.outputs.report.activity import HEAT_SIDE, ActivityMap
 from niidmsl_cli.outputs.report.highlights import (
     SNAPSHOTS,
     TIMELINE_POINTS,
@@ -18,14 +17,13 @@ from niidmsl_cli.outputs.report.highlights import (
     Highlights,
     Snapshot,
 )
-from niidmsl_cli.outputs.report.pictures import reduced
 from niidmsl_cli.outputs.text import plain
 from niidmsl_cli.solver import Mixture
 
-GLIMPSES_FILE, HEAT_FILE, EXHIBIT_FILE = "glimpses.json", "heat.npz", "exhibit.json"
+GLIMPSES_FILE, EXHIBIT_FILE = "glimpses.json", "exhibit.json"
 
 
-def save_glimpses(folder: Path, highlights: Highlights, activity: ActivityMap, part: int) -> None:
+def save_glimpses(folder: Path, highlights: Highlights, part: int) -> None:
     """A later part is a smaller share of the footage, so it needs fewer of them."""
     exhibit = highlights.exhibit
     assert exhibit
@@ -34,20 +32,12 @@ def save_glimpses(folder: Path, highlights: Highlights, activity: ActivityMap, p
     glimpses = {
         "snapshots": _best(pictures, math.ceil(SNAPSHOTS / part)),
         "activity": _best(list(zip(shares, times, strict=True)), math.ceil(TIMELINE_POINTS / part)),
-        "histograms": highlights.histograms(),
     }
     noise = {view: astuple(mixture) for view, mixture in exhibit.noise.items()}
     maps = [(astuple(component), url) for component, url in exhibit.maps]
-    for name, content in (GLIMPSES_FILE, glimpses), (EXHIBIT_FILE, [exhibit.number, noise, maps]):
+    shown = exhibit.number, noise, maps, exhibit.histograms
+    for name, content in (GLIMPSES_FILE, glimpses), (EXHIBIT_FILE, shown):
         (folder / name).write_text(json.dumps(plain(content)), encoding="utf-8")
-    if activity.counts is not None:
-        heat = reduced(activity.counts.astype(np.float32), HEAT_SIDE)
-        np.savez_compressed(folder / HEAT_FILE, heat=heat)
-
-
-def add_heat(activity: ActivityMap, path: Path) -> None:
-    with np.load(path, allow_pickle=False) as arrays:
-        activity.counts = arrays["heat"] + (0 if activity.counts is None else activity.counts)
 
 
 class JoinedHighlights:
@@ -56,15 +46,15 @@ class JoinedHighlights:
     def __init__(self, format: Format, frames: int, exhibit: Path) -> None:
         self.format, self._frames, self._done = format, frames, 0
         self.start_time, self.end_time = math.inf, -math.inf
-        number, noise, maps = json.loads(exhibit.read_bytes())
+        number, noise, maps, histograms = json.loads(exhibit.read_bytes())
         self.exhibit = Exhibit(
             number,
             {view: Mixture(*map(np.array, arrays)) for view, arrays in noise.items()},
             [(Component(*component), url) for component, url in maps],
+            {view: np.array(counts) for view, counts in histograms.items()},
         )
         self._snapshots: dict[int, tuple[float, Sequence]] = {}  # by stretch
         self._activity: dict[int, tuple[float, float]] = {}
-        self._histograms: dict[str, np.ndarray] = {}
 
     def add(self, path: Path, frames: int, start_time: float, end_time: float) -> None:
         glimpses = json.loads(path.read_bytes())
@@ -76,8 +66,6 @@ class JoinedHighlights:
         ]
         self._offer(self._snapshots, SNAPSHOTS, snapshots, frames)
         self._offer(self._activity, TIMELINE_POINTS, glimpses["activity"], frames)
-        for view, counts in glimpses["histograms"].items():
-            self._histograms[view] = self._histograms.get(view, 0) + np.array(counts)
         self._done += frames
 
     def snapshots(self, most: int) -> list[Snapshot]:
@@ -86,9 +74,6 @@ class JoinedHighlights:
     def activity(self) -> tuple[np.ndarray, np.ndarray]:
         shares, times = np.transpose(list(self._activity.values()))
         return times, shares
-
-    def histograms(self) -> dict[str, np.ndarray]:
-        return {view: one for view, one in self._histograms.items() if view in self.exhibit.noise}
 
     def _offer(self, winners: dict, stretches: int, scored: Sequence, frames: int) -> None:
         for position, one in enumerate(scored):

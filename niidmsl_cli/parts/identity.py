@@ -12,14 +12,14 @@ import numpy as np
 
 from niidmsl_cli.errors import OutputError, UsageError
 from niidmsl_cli.imaging.format import EIGHT_BIT
-from niidmsl_cli.options.settings import option_name
+from niidmsl_cli.options.settings import QUESTIONS, option_name
 from niidmsl_cli.parts.plan import Part
 from niidmsl_cli.pipeline.cameras import Camera
 from niidmsl_cli.pipeline.run import OpenJob
 
 IDENTITY_FILE = "job.json"
 _REMEDY = "choose another folder with -o, or start again with --overwrite"
-_WITHOUT_EFFECT = ("threads", "timeout", "reconnect", "tls_verify")
+_WITHOUT_EFFECT = ("threads", "timeout", "reconnect", "tls_verify", *QUESTIONS)
 
 
 def digest(*values: Any) -> str:

@@ -18,7 +18,7 @@ from niidmsl_cli.parts.plan import Part
 from niidmsl_cli.parts.separating import Separating
 from niidmsl_cli.parts.shelf import Keeper, Shelf
 from niidmsl_cli.pipeline.job import INDEX_FILE, JobResult
-from niidmsl_cli.pipeline.run import OpenJob, conclude
+from niidmsl_cli.pipeline.run import OpenJob, answer_camera, conclude
 from niidmsl_cli.runtime.interrupts import interrupts_unwrapped
 from niidmsl_cli.runtime.progress import Progress
 from niidmsl_cli.runtime.resources import available_cores
@@ -61,7 +61,9 @@ def run_parts(
                         if share.camera == number
                     ]
                     joined.append(JoinedCamera(camera, own, folder.path, keeper))
-                    joined[-1].join(index, crew, shelf, progress)
+                    joined[-1].replay(index, shelf, progress)
+                    answer = answer_camera(opened, index, number, folder.path, progress)
+                    joined[-1].join(answer, crew, progress)
             log.warn([warning for one in joined for warning in one.warnings])
         with _distrusting(opened):
             models, reports = [one.model() for one in joined], [one.summary() for one in joined]

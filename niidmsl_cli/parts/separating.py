@@ -27,7 +27,17 @@ from niidmsl_cli.scene.storage.archive import save_model
 from niidmsl_cli.scene.types import CameraModel, Model
 
 # These need the whole job's numbers of tracks or events, so they are made later.
-_LATER = {"events", "model", "boxes", "tracks", "clips", "overlay", "mask-frames"}
+_LATER = {
+    "events",
+    "model",
+    "boxes",
+    "tracks",
+    "mot",
+    "clips",
+    "synopsis",
+    "overlay",
+    "mask-frames",
+}
 _FROM_MASKS = {"overlay", "mask-frames"}
 
 
@@ -50,7 +60,7 @@ class Separating:
     def do(self, opened: OpenJob, folder: Path, progress: Progress) -> None:
         shares, wanted = self.part.shares, set(opened.settings.write)
         written = (wanted - _LATER) | ({"masks"} if wanted & _FROM_MASKS else set())
-        settings, log = replace(opened.settings, write=tuple(written)), JobLog()
+        settings, log = replace(opened.settings.without_questions(), write=tuple(written)), JobLog()
         cameras = [replace(one.of(opened.cameras[one.camera]), settings=settings) for one in shares]
         models = _starting_models(cameras, progress, log)
         release_free_memory()
@@ -93,8 +103,8 @@ class Separating:
             is_empty = not notes.frames and path.suffix in (".mp4", ".mkv")
             if is_other_frame or is_empty or path.name == "background.png":
                 path.unlink()
-        if run.highlights and run.activity and notes.frames:
-            save_glimpses(folder, run.highlights, run.activity, self.part.number)
+        if run.highlights and notes.frames:
+            save_glimpses(folder, run.highlights, self.part.number)
         if share.is_last:
             write_image(folder / STILL_FILE, separator.still())
             model = Model([separator.model()], camera.settings.scale or 1, [camera.format.levels])

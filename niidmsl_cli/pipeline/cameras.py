@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from niidmsl_cli.errors import InputError, UsageError
+from niidmsl_cli.events.layout import Layout, check_bin, check_layout, read_layout
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.media.opening import open_source, open_stream
@@ -18,7 +19,8 @@ from niidmsl_cli.media.roi import read_roi
 from niidmsl_cli.media.selection import PAIRING_REACH, select_frames, within
 from niidmsl_cli.media.source import Footage, Source
 from niidmsl_cli.media.time.clock import seconds_between
-from niidmsl_cli.options.settings import Settings
+from niidmsl_cli.options.output_files import ZONE_FILES
+from niidmsl_cli.options.settings import Settings, for_camera
 from niidmsl_cli.pipeline.job import INDEX_FILE, JOB_FILES, REPORT_FILE, Input, Job
 from niidmsl_cli.scoring import Truth, open_truth
 
@@ -47,6 +49,8 @@ class Camera:
     studied: np.ndarray | None = None
     run_in: int = 0
     truth: Truth | None = None
+    layout: Layout = field(default_factory=Layout)
+    inputs: tuple[Path, ...] = ()  # none for a stream or an array
     notes: list[str] = field(default_factory=list)
     losses: list[str] = field(default_factory=list)  # results that could not be written
 
@@ -103,14 +107,14 @@ class Camera:
 
 def new_camera(footage: Footage, settings: Settings, index: int = 0, offset: float = 0.0) -> Camera:
     """With the per-camera settings of this index, and no frames selected yet."""
-    roi = _for_camera(settings.roi, index)
+    roi = for_camera(settings.roi, index)
     return Camera(
         footage.name,
         footage,
         settings,
         offset,
         read_roi(roi, footage.format) if roi else None,
-        _for_camera(settings.background, index),
+        for_camera(settings.background, index),
     )
 
 
@@ -123,12 +127,19 @@ def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Cam
     cameras = []
     decoders = _decoder_threads(settings.threads // len(job.inputs))
     footages = [
-        resources.enter_context(_open(given, settings, index, decoders))
+        resources.enter_context(open_footage(given, settings, index, decoders))
         for index, given in enumerate(job.inputs)
     ]
     offsets = settings.offset or _offsets_by_clock(footages)
     for index, footage in enumerate(footages):
         camera = new_camera(footage, settings, index, offsets[index])
+        given = job.inputs[index]
+        camera.inputs = (
+            (given,) if isinstance(given, Path) else given if isinstance(given, tuple) else ()
+        )
+        if path := for_camera(settings.zones, index):
+            camera.layout = read_layout(path, camera.format.scale)
+        camera.notes += check_layout(camera.name, camera.layout, camera.format, settings)
         camera.period = find_period(footage, settings.start, settings.end, camera.offset)
         camera.notes += camera.period.notes
         if isinstance(footage, Source):
@@ -142,6 +153,7 @@ def open_cameras(job: Job, settings: Settings, resources: ExitStack) -> list[Cam
         if job.truths:
             _attach_truth(camera, job.truths[index], resources)
         cameras.append(camera)
+    check_bin([camera.layout for camera in cameras], settings)
     names = unique_names([camera.name for camera in cameras], job.inputs)
     for camera, name in zip(cameras, names, strict=True):
         camera.name = name
@@ -168,7 +180,7 @@ def _offsets_by_clock(footages: Sequence[Footage]) -> list[float]:
 def unique_names(names: Sequence[str], inputs: Sequence[Input]) -> list[str]:
     """Folder names that differ even where case is ignored: cam1/video.avi gives cam1_video."""
     uses = Counter(name.casefold() for name in names)
-    taken = {REPORT_FILE, INDEX_FILE, *JOB_FILES.values()}
+    taken = {REPORT_FILE, INDEX_FILE, *JOB_FILES.values(), *ZONE_FILES}
     inputs = [given[0] if isinstance(given, tuple) else given for given in inputs]
     unique = []
     for name, given in zip(names, inputs, strict=True):
@@ -188,12 +200,8 @@ def unique_names(names: Sequence[str], inputs: Sequence[Input]) -> list[str]:
     return unique
 
 
-def _for_camera[Value](values: Sequence[Value], index: int) -> Value | None:
-    return values[index % len(values)] if values else None
-
-
-def _open(given: Input, settings: Settings, index: int, decoders: int) -> Footage:
-    fps, start_clock = _for_camera(settings.fps, index), _for_camera(settings.start_clock, index)
+def open_footage(given: Input, settings: Settings, index: int, decoders: int = 1) -> Footage:
+    fps, start_clock = for_camera(settings.fps, index), for_camera(settings.start_clock, index)
     first_frame, scale = settings.first_frame, settings.scale or 1
     if isinstance(given, str):
         return open_stream(
@@ -214,7 +222,7 @@ def _open(given: Input, settings: Settings, index: int, decoders: int) -> Footag
         scale=scale,
         threads=decoders,
         plane=settings.plane,
-        time_pattern=_for_camera(settings.time_pattern, index),
+        time_pattern=for_camera(settings.time_pattern, index),
         start_clock=start_clock,
     )
 

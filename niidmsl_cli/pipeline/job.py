@@ -9,8 +9,8 @@ from typing import Any
 lazy import numpy as np
 
 from niidmsl_cli.errors import UsageError
-from niidmsl_cli.options.output_files import OUTPUT_FILES
-from niidmsl_cli.options.settings import MAX_CAMERAS, Settings
+from niidmsl_cli.options.output_files import OUTPUT_FILES, ZONE_FILES
+from niidmsl_cli.options.settings import LABELS, MAX_CAMERAS, Settings, check_per_camera
 
 REPORT_FILE = "report.json"  # written last: its presence says that a job is finished
 INDEX_FILE = "index.sqlite"
@@ -25,16 +25,17 @@ def default_out(name: str) -> Path:
     return Path(f"{name}_niidmsl")
 
 
-def file_patterns(names: Iterable[str], cameras: Iterable[str]) -> list[str]:
-    """Globs, within the output folder, for everything that these outputs may write."""
+def file_patterns(settings: Settings, cameras: Iterable[str]) -> list[str]:
+    """Globs, within the output folder, for everything that these settings may write."""
     folders = [f"{glob.escape(camera)}/" for camera in cameras]
     return [
         REPORT_FILE,
         INDEX_FILE,
         f"{INDEX_FILE}-journal",  # left by a live run that was killed
+        *(ZONE_FILES if settings.zones else ()),
         *(
             folder + pattern
-            for output in map(OUTPUT_FILES.__getitem__, names)
+            for output in map(OUTPUT_FILES.__getitem__, settings.write)
             for folder in ([""] if output.is_of_job else folders)
             for pattern in output.files
         ),
@@ -64,12 +65,10 @@ class Job:
             ("--fps", settings.fps, True),
             ("--start-clock", settings.start_clock, True),
             ("--time-pattern", settings.time_pattern, True),
+            ("--zones", settings.zones, settings.aligned),
+            ("--pixel-size", settings.pixel_size, True),
         ):
-            if len(given) not in (0, count) and not (may_be_shared and len(given) == 1):
-                raise UsageError(
-                    f"give {option} once per camera, in the cameras' order: "
-                    f"got {len(given)} for {count} camera{'s' * (count > 1)}"
-                )
+            check_per_camera(option, given, count, may_be_shared)
         streams = [given for given in self.inputs if isinstance(given, str)]
         if streams and settings.paper:
             raise UsageError("--paper fits all the frames at once, which a live stream cannot give")
@@ -77,6 +76,8 @@ class Job:
             raise UsageError("--aligned takes stored footage; record the streams first")
         if streams and self.truths:
             raise UsageError("--truth cannot score a live stream; use `niidmsl eval` on its masks")
+        if streams and settings.label != LABELS:
+            raise UsageError("a stream is labelled once it has ended; give --label to `query` then")
         if streams.count("-") > 1:
             raise UsageError("standard input can be given only once")
 
@@ -90,6 +91,7 @@ class Job:
             *self.truths,
             *settings.roi,
             *settings.background,
+            *settings.zones,
             settings.weights,
             self.model,
         )

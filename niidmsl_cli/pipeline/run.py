@@ -4,18 +4,19 @@ import functools
 import importlib
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from niidmsl_cli.errors import InputError
 from niidmsl_cli.masks.network.weights import weights_digest
+from niidmsl_cli.options.output_files import OUTPUT_FILES
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.pipeline.aligned import check_aligned
 from niidmsl_cli.pipeline.cameras import Camera, open_cameras
 from niidmsl_cli.pipeline.job import (
     INDEX_FILE,
     JOB_FILES,
-    REPORT_FILE,
     Job,
     JobResult,
     default_out,
@@ -31,16 +32,19 @@ from niidmsl_cli.runtime.resources import release_free_memory
 from niidmsl_cli.scene import methods
 from niidmsl_cli.scene.storage.archive import load_model, save_model
 from niidmsl_cli.scene.types import CameraModel, Model
+lazy from niidmsl_cli.events.answer import Answer
+lazy from niidmsl_cli.events.selection import Selection
+lazy from niidmsl_cli.index.reader import Index
 lazy from niidmsl_cli.index.writer import IndexWriter
-lazy from niidmsl_cli.outputs.report.page import write_report_html
-lazy from niidmsl_cli.outputs.report.summary import (
-    CameraReport,
-    JobReport,
-    ModelReport,
-    write_events,
-    write_report_json,
-)
+lazy from niidmsl_cli.labels.labeller import Labeller
+lazy from niidmsl_cli.outputs.report.summary import CameraReport, JobReport, ModelReport
 lazy from niidmsl_cli.outputs.tables import LiveEventTable
+lazy from niidmsl_cli.pipeline.answering import (
+    ask,
+    write_camera_tables,
+    write_camera_videos,
+    write_job_files,
+)
 lazy from niidmsl_cli.pipeline.streaming import CameraRun, log_stages, stream_cameras
 
 type Watch = Callable[[CameraRun], None]
@@ -57,6 +61,7 @@ class OpenJob:
     network: str
     log: JobLog
     known_warnings: set[str]  # of the footage, before any of it was separated
+    labeller: Labeller | None
 
     @property
     def out(self) -> Path:
@@ -69,7 +74,7 @@ class OpenJob:
         overwrite, inputs = self.job.overwrite or resumes, self.job.input_paths()
         folder = OutputFolder(self.out, overwrite=overwrite, inputs=inputs, keeps_work=keeps_work)
         resources.enter_context(folder)
-        folder.expect(file_patterns(self.settings.write, [camera.name for camera in self.cameras]))
+        folder.expect(file_patterns(self.settings, [camera.name for camera in self.cameras]))
         self.log.warn([warning for camera in self.cameras for warning in camera.warnings])
         return folder
 
@@ -80,12 +85,50 @@ def open_job(job: Job, resources: ExitStack) -> OpenJob:
         saved = load_model(job.model) if job.model else None
         settings = replace(settings, scale=settings.scale or (saved.scale if saved else 1))
         settings = replace(settings, aligned=settings.aligned and len(job.inputs) > 1)
+        is_live = any(isinstance(given, str) for given in job.inputs)
+        settings, notes = _with_what_a_synopsis_needs(settings, is_live)
         network = weights_digest(settings.weights)
         cameras = open_cameras(job, settings, resources)
         if settings.aligned:
             check_aligned(cameras)
+        cameras[0].notes += notes
+        labeller = Labeller(settings.detector, settings.threads) if settings.detector else None
+        _ = labeller and labeller.detector  # a model that cannot be had is refused before the work
     known = {warning for camera in cameras for warning in camera.footage.warnings}
-    return OpenJob(job, settings, cameras, saved, network, job_log, known)
+    return OpenJob(job, settings, cameras, saved, network, job_log, known, labeller)
+
+
+def _with_what_a_synopsis_needs(settings: Settings, is_live: bool) -> tuple[Settings, list[str]]:
+    if "synopsis" not in settings.write:
+        return settings, []
+    if not is_live:
+        return replace(settings, write=(*settings.write, "masks")), []
+    others = tuple(name for name in settings.write if name != "synopsis")
+    return replace(settings, write=others), ["a stream cannot be read again, so it has no synopsis"]
+
+
+def answer_camera(
+    opened: OpenJob, index: IndexWriter, number: int, folder: Path, progress: Progress
+) -> Answer:
+    """Put the job's questions to the records that it has stored, and write that camera's tables."""
+    camera, settings = opened.cameras[number], opened.settings
+    stored, labels = Index(index.path, index.is_live).cameras[number], {}
+    if opened.labeller:
+        labels = opened.labeller.labels(stored, stored.labels(), progress)
+        index.add_labels(stored.number, labels)
+    answer = Answer(stored, ask(stored, settings, camera.layout, labels, Selection()))
+    outputs = set(settings.write) - ({"boxes"} if camera.is_live else set())
+    write_camera_tables(folder / camera.name, answer, outputs)
+    return answer
+
+
+def write_videos(
+    camera: Camera, answer: Answer, outputs: set[str], folder: Path, progress: Progress
+) -> None:
+    """Those of `outputs` that the job asks for."""
+    place, wanted = folder / camera.name, outputs.intersection(camera.settings.write)
+    masks = place / OUTPUT_FILES["masks"].place
+    camera.losses += write_camera_videos(place, answer, wanted, camera.source, masks, progress)
 
 
 def run_job(job: Job, progress: Progress = silent, watch: Watch | None = None) -> JobResult:
@@ -132,8 +175,16 @@ def run_pass(
             _write_events_as_they_end(folder.path, runs, resources)
         stages = stream_cameras(runs, settings.threads, progress, stop)
     log_stages(stages, job_log.processor_seconds)
-    job_log.warn([warning for run in runs for warning in run.warnings])
     release_free_memory()
+    with job_log.timed("query"):
+        for number, run in enumerate(runs):
+            with suppress(*([InputError, IndexError] if index.failure else [])):
+                run.answer = answer_camera(opened, index, number, folder.path, progress)
+            if run.answer and run.camera.is_live:  # those that were told, and that have clips
+                run.answer.events = run.answer.labelled(run.events.events)
+            elif run.answer:
+                write_videos(run.camera, run.answer, {"clips", "synopsis"}, folder.path, progress)
+    job_log.warn([warning for run in runs for warning in run.warnings])
     adapted, reports = [run.separator.model() for run in runs], [run.summary() for run in runs]
     return conclude(opened, folder, adapted, reports, stop.is_set())
 
@@ -160,9 +211,11 @@ def conclude(
         reports,
         {"status": status, "network": model.network},
     )
-    is_live = any(camera.is_live for camera in cameras)
-    outputs = set(settings.write) - ({"events"} if is_live else set())
-    _write_job_files(folder.path, outputs, model, summary, job_log)
+    if "model" in settings.write:
+        save_model(folder.path / JOB_FILES["model"], model)
+    is_written = any(camera.is_live for camera in cameras) and not settings.detector
+    outputs = set(settings.write) - ({"events"} if is_written else set())
+    write_job_files(folder.path, outputs, summary, job_log)
     return JobResult(folder.out, summary.to_json(), partial, interrupted)
 
 
@@ -185,18 +238,3 @@ def _write_events_as_they_end(
     table = resources.enter_context(closing(LiveEventTable(folder / JOB_FILES["events"])))
     for run in runs:
         run.events.listeners.append(functools.partial(table.listen, run.camera.name))
-
-
-def _write_job_files(
-    folder: Path, outputs: set[str], model: Model, summary: JobReport, job_log: JobLog
-) -> None:
-    writers: dict[str, Callable[[Path], None]] = {
-        "events": lambda path: write_events(path, summary.cameras),
-        "model": lambda path: save_model(path, model),
-        "report": lambda path: write_report_html(path, summary),
-    }
-    with job_log.timed("report"):
-        for output, write in writers.items():
-            if output in outputs:
-                write(folder / JOB_FILES[output])
-    write_report_json(folder / REPORT_FILE, summary)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Protocol
 
 import cv2
-import numpy as np
 
 from niidmsl_cli.events.log import EventLog
 from niidmsl_cli.imaging.format import Picture
@@ -13,18 +12,17 @@ from niidmsl_cli.media.write.mask_png import encode_mask
 from niidmsl_cli.media.write.matroska import PngVideoWriter
 from niidmsl_cli.media.write.video import VideoWriter
 from niidmsl_cli.options.output_files import OUTPUT_FILES
-from niidmsl_cli.outputs.clips import event_clips
+from niidmsl_cli.outputs.clips import LiveClips
 from niidmsl_cli.outputs.components import ComponentMaps, ComponentVideos
 from niidmsl_cli.outputs.frames import MaskFrames, RenderedVideo
 from niidmsl_cli.outputs.overlay import OverlayVideo
 from niidmsl_cli.outputs.pictures import Backgrounds, Foregrounds
 from niidmsl_cli.outputs.stacks import StackFiles
-from niidmsl_cli.outputs.tables import BoxWriter, TrackWriter
+from niidmsl_cli.outputs.tables import BoxWriter
 from niidmsl_cli.pipeline.cameras import Camera
 from niidmsl_cli.scene.types import Separation
 from niidmsl_cli.tracking.hindsight import Hindsight, Labelled
 from niidmsl_cli.tracking.recorder import Observation
-from niidmsl_cli.tracking.records import Recorded
 
 # Each view has half a dozen videos of components, so the views are shared between this many sinks.
 COMPONENT_WRITERS = 3
@@ -70,9 +68,9 @@ def mask_sinks(camera: Camera, folder: Path) -> Iterator[tuple[str, Sink[Separat
 
 
 def object_sinks(
-    camera: Camera, folder: Path, log: EventLog, still: Callable[[], np.ndarray]
+    camera: Camera, folder: Path, log: EventLog
 ) -> Iterator[tuple[str, Sink[Observation]]]:
-    """The same for the outputs that need objects or events. `still` gives the background."""
+    """The same for those that need objects. Only a stream's boxes and clips cannot wait."""
     openers: Openers[Observation] = {
         "stacks": lambda path: with_hindsight(
             StackFiles(folder, camera.format, camera.footage.is_timed, camera.length)
@@ -80,23 +78,12 @@ def object_sinks(
         "overlay": lambda path: with_hindsight(
             OverlayVideo(path, camera.format, live=camera.is_live)
         ),
-        "clips": lambda path: event_clips(
+    }
+    if camera.is_live:
+        openers["boxes"] = BoxWriter
+        openers["clips"] = lambda path: LiveClips(
             path, camera.footage, log, camera.settings, camera.losses
-        ),
-    }
-    yield from table_sinks(camera, folder, still)
-    yield from _open(openers, camera, folder)
-
-
-def table_sinks(
-    camera: Camera, folder: Path, still: Callable[[], np.ndarray]
-) -> Iterator[tuple[str, Sink[Recorded]]]:
-    """Those of them that need no pixels."""
-    picture = folder / OUTPUT_FILES["tracks"].files[1]
-    openers: Openers[Recorded] = {
-        "boxes": BoxWriter,
-        "tracks": lambda path: TrackWriter(path, picture, camera.format, still),
-    }
+        )
     return _open(openers, camera, folder)
 
 

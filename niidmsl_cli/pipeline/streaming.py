@@ -5,17 +5,18 @@ import math
 import threading
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from niidmsl_cli.errors import InputError
+from niidmsl_cli.events.answer import Answer
 from niidmsl_cli.events.log import EventLog
 from niidmsl_cli.imaging.frame import Frame
 from niidmsl_cli.index.writer import CameraWriter, IndexWriter
 from niidmsl_cli.media.images.stills import write_image
 from niidmsl_cli.options.output_files import OUTPUT_FILES
-from niidmsl_cli.outputs.report.activity import ActivityMap
+from niidmsl_cli.outputs.backdrops import Backdrops
 from niidmsl_cli.outputs.report.highlights import Highlights
 from niidmsl_cli.outputs.report.summary import CameraReport
 from niidmsl_cli.pipeline.aligned import Instant, instants, sampled
@@ -62,17 +63,18 @@ class CameraRun:
         self.object_sinks: dict[str, Sink[Observation]] = {}
         self.run_in_sinks: dict[str, Sink[Observation]] = {}  # these also see a part's run-in
         self._recorder = Recorder(camera.format, camera.settings, model.factor)
-        self._index = CameraWriter(index, camera.name, camera.footage, camera.format, camera.offset)
+        self._index = open_writer(index, camera)
+        self._backdrops = Backdrops(model.factor, self._index.add_backdrop)
         self.events = EventLog(float(1 / camera.format.rate), camera.settings, camera.footage)
         self._sampled_until = sampled_until(camera) if has_read_ahead else -math.inf
         self.separator = self.new_separator()
-        self._still = cache(self.separator.still)  # asked for only after the last frame
         self._folder = folder / camera.name
-        self.highlights = self.activity = None
+        self.highlights: Highlights | None = None
+        self.answer: Answer | None = None  # once the frames have ended
         if "report" in camera.settings.write:
-            self.highlights = Highlights(camera.format, model.factor, camera.length)
-            self.activity = ActivityMap(camera.format, self._still)
-            self.sinks["report"], self.object_sinks["activity"] = self.highlights, self.activity
+            self.sinks["report"] = self.highlights = Highlights(
+                camera.format, model.factor, camera.length
+            )
         self._scorer = Scorer(camera.truth) if camera.truth else None
         self._scoring = threading.Lock()
         self._first_number: int | None = None
@@ -112,7 +114,7 @@ class CameraRun:
                 "skip the run-in", lambda batch: [one for one in batch if one.record.frame >= first]
             )
         _attach(separated, self.sinks, mask_sinks(self.camera, self._folder), resources)
-        files = object_sinks(self.camera, self._folder, self.events, self._still)
+        files = object_sinks(self.camera, self._folder, self.events)
         _attach(observed, self.object_sinks, files, resources)
         if self._scorer:
             separated.then("score", self._score)
@@ -127,20 +129,19 @@ class CameraRun:
         if failure := self._index.failure:
             self.camera.losses.append(failure)
         if "background" in self.camera.settings.write:
-            write_image(self._folder / OUTPUT_FILES["background"].files[1], self._still())
+            write_image(self._folder / OUTPUT_FILES["background"].files[1], self.separator.still())
 
     def summary(self) -> CameraReport:
-        camera, format = self.camera, self.camera.format
+        camera = self.camera
         return CameraReport(
             camera.name,
             self.events.frames,
-            format.width,
-            format.height,
-            self.events.events,
+            camera.format,
+            (self.answer or self.events).events,
+            self.answer,
             self._scorer,
             self.highlights if self.events.frames else None,
             input_details(camera, self._first_number, self._last_number),
-            self.activity,
             camera.offset,
             camera.footage.clock,
             scenes=self.separator.stretches,
@@ -180,11 +181,13 @@ class CameraRun:
         for observation in observations:
             self.events.add(observation.record)
             self._index.add(observation.record)
+            self._backdrops.add(observation.separation)
         return observations
 
     def _conclude(self) -> None:
         changes = self._recorder.close()
         self.events.close(changes)
+        self._backdrops.close()
         self._index.finish(changes)
 
     def _score(self, separations: Sequence[Separation]) -> None:
@@ -201,6 +204,11 @@ class CameraRun:
 
     def score_unselected(self, separations: Sequence[Separation]) -> None:
         self._score([one for one in separations if not self.is_selected(one.frame)])
+
+
+def open_writer(index: IndexWriter, camera: Camera) -> CameraWriter:
+    described = camera.name, camera.footage, camera.format, camera.offset
+    return CameraWriter(index, *described, camera.inputs, camera.layout.text)
 
 
 def missing_objects(camera: Camera, found: int) -> list[str]:

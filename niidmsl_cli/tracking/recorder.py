@@ -1,7 +1,6 @@
 """Measure each of a camera's frames once, into a record."""
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +9,17 @@ from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.imaging.pose import Pose
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.scene.types import Separation
-from niidmsl_cli.tracking.crops import crop
+from niidmsl_cli.tracking.crops import crop, place_in_crop
 from niidmsl_cli.tracking.identities import Identities
 from niidmsl_cli.tracking.intrusion import find_intruder
 from niidmsl_cli.tracking.pace import GAP_SECONDS, Pace
-from niidmsl_cli.tracking.records import POSE_DECIMALS, Change, Moment, Record
+from niidmsl_cli.tracking.records import POSE_DECIMALS, Change, Crop, Moment, Record
 from niidmsl_cli.tracking.scene_tracker import Findings, SceneTracker
 from niidmsl_cli.tracking.view import View
 
 MOST_SCENES = 16  # whose resting objects are remembered
 BLIND_FRAMES = 8  # more than a flash lasts, or a new scene needs to start
+CROP_AGES = (1.0, 3.0)  # seconds at which a track is pictured too, as one look may mislead
 
 
 class Observation(NamedTuple):
@@ -31,18 +31,29 @@ class Observation(NamedTuple):
     labels: Sequence[int]  # for each of the record's sightings, the label in its own frame
 
 
+class _Numbers(Iterator[int]):
+    """Counts from 1. Unlike `itertools.count`, it can be pickled."""
+
+    latest = 0
+
+    def __next__(self) -> int:
+        self.latest += 1
+        return self.latest
+
+
 class Recorder:
     """Call `add` with each separation in order, then `close`. `factor` gives the working size."""
 
     def __init__(self, format: Format, settings: Settings, factor: int = 1) -> None:
         self._format, self._settings, self._factor = format, settings, factor
         self._pace = Pace(float(1 / format.rate))
-        self._identities, self._place_numbers = Identities(settings.objects), itertools.count(1)
+        self._identities, self._place_numbers = Identities(settings.objects), _Numbers()
         self._scenes: dict[int, SceneTracker] = {}  # the latest last
         self._latest: tuple[SceneTracker, View] | None = None  # that showed a scene
         self._was_moving = False  # whether anything moved in that frame
         self._blind = 0  # frames since then
         self._blind_since = Moment(0, 0.0)
+        self._crop_times: dict[int, list[float]] = {}  # that each track has yet to reach
 
     @property
     def tracks(self) -> int:
@@ -67,13 +78,31 @@ class Recorder:
             [sighting for sighting, _ in found.sightings],
             sorted(self._identities.take_ended()),
             intruders + found.changes,
-            found.crops,
+            self._crops(view, found),
         )
+        for track in record.ended:
+            self._crop_times.pop(track, None)
         return Observation(separation, record, found.runs, [label for _, label in found.sightings])
 
     def close(self) -> list[Change]:
         """What the end of the footage settles."""
         return self._latest[0].last_changes(self._latest[1]) if self._latest else []
+
+    def _crops(self, view: View, found: Findings) -> list[Crop]:
+        format, largest, crops = self._format, dict(found.crops), []
+        for (frame, time, track, box, *_), _ in found.sightings:
+            if track not in self._crop_times:
+                self._crop_times[track] = [time + age for age in CROP_AGES]
+            if frame != view.moment.frame:
+                continue
+            if track in largest:
+                crops.append(Crop(track, 0, place_in_crop(format, box), largest[track]))
+            elif (times := self._crop_times[track]) and time >= times[0]:
+                del times[0]
+                jpeg = crop(view.separation.frame.picture(), format, box)
+                rank = len(CROP_AGES) - len(times)
+                crops.append(Crop(track, rank, place_in_crop(format, box), jpeg))
+        return crops
 
     def _intruders(self, view: View, scene: int | None) -> list[Change]:
         """Looked for once after a scene ends, when a new one shows or none has for a while."""

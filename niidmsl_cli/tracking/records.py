@@ -78,6 +78,15 @@ class Change(NamedTuple):
     crop: bytes = b""  # JPEG
 
 
+class Crop(NamedTuple):
+    """A small picture of a track. It replaces an earlier one of the same `rank`."""
+
+    track: int
+    rank: int  # 0 is from about when it was largest, and the others are from set ages
+    box: Box  # where it is, in per cent of the picture
+    jpeg: bytes
+
+
 class Origin(Protocol):
     """Where a camera's frames came from, and when."""
 
@@ -101,7 +110,7 @@ class Record(NamedTuple):
     sightings: Sequence[Sighting] = ()  # by track, and then by frame
     ended: Sequence[int] = ()  # the tracks that will not be seen again
     changes: Sequence[Change] = ()
-    crops: Sequence[tuple[int, bytes]] = ()  # tracks, each with a better JPEG than it had
+    crops: Sequence[Crop] = ()
 
 
 class Recorded(Protocol):

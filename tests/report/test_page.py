@@ -6,11 +6,11 @@ import re
 import cv2
 import numpy as np
 import pytest
+from niidmsl_cli.outputs.report.activity import ActivityMap
 
 from niidmsl_cli.cli.main import run
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.options.settings import Settings
-from niidmsl_cli.outputs.report.activity import ActivityMap
 from niidmsl_cli.outputs.report.highlights import Highlights
 from niidmsl_cli.outputs.report.page import write_report_html
 from niidmsl_cli.outputs.report.summary import CameraReport, JobReport, ModelReport

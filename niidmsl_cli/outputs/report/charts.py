@@ -6,18 +6,11 @@ Only lines are SVG. Labels are HTML, so they keep their size on a screen of any 
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from niidmsl_cli.media.time.clock import Clock
-from niidmsl_cli.outputs.text import clock
-
 MOST_TICKS = 6
-DAY = 86400
-# Round numbers of seconds, for spans over which decimal steps would look odd on a clock.
-CLOCK_STEPS = (10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, DAY)
 
 
 @dataclass(frozen=True)
@@ -41,34 +34,6 @@ def linear_axis(title: str, low: float, high: float, least_step: float = 0.0) ->
     decimals = max(0, -math.floor(math.log10(step)))
     ticks = [(value, f"{value:,.{decimals}f}") for value in _multiples(step, low, high)]
     return Axis(title, low, high, ticks)
-
-
-def time_axis(low: float, high: float) -> Axis:
-    if high <= low:
-        high = low + 1
-    step = _round_step(high - low)
-    if step < CLOCK_STEPS[0]:
-        return linear_axis("Time (seconds)", low, high)
-    step = next((s for s in CLOCK_STEPS if s * MOST_TICKS >= high - low), step)
-    title, shown = ("Time (min:s)", slice(3, -4)) if high < 3600 else ("Time (h:min:s)", slice(-4))
-    return Axis(title, low, high, [(t, clock(t)[shown]) for t in _multiples(step, low, high)])
-
-
-def clock_axis(low: float, high: float, times_of_day: Clock) -> Axis:
-    """Ticks at round times of day."""
-    high = max(high, low + 1)
-    first = times_of_day.at(low)
-    assert first is not None
-    steps = (step for step in (1, 2, 5, *CLOCK_STEPS) if step * MOST_TICKS >= high - low)
-    step = next(steps, DAY * math.ceil((high - low) / DAY / MOST_TICKS))
-    form = "%H:%M:%S" if step < 60 else "%H:%M" if step < DAY else "%b %d"
-    midnight = first.replace(hour=0, minute=0, second=0, microsecond=0)
-    start = (first - midnight).total_seconds()
-    clocks = [
-        midnight + timedelta(seconds=one) for one in _multiples(step, start, start + high - low)
-    ]
-    ticks = [(times_of_day.time_of(one), one.strftime(form)) for one in clocks]
-    return Axis(f"Time of day, from {first:%Y-%m-%d} {first:%Z}".strip(), low, high, ticks)
 
 
 def _round_step(span: float) -> float:
@@ -101,7 +66,9 @@ class Chart:
         self.paths.append((style, outline + "Z"))
 
     def dots(self, style: str, xs: ArrayLike, ys: ArrayLike) -> None:
-        self.paths.append((style, "".join(f"M{x:g} {y:g}h0" for x, y in self._points(xs, ys))))
+        """Those that would coincide on a screen are drawn once."""
+        points = sorted({(round(2 * x) / 2, round(y)) for x, y in self._points(xs, ys)})
+        self.paths.append((style, "".join(f"M{x:g} {y:g}h0" for x, y in points)))
 
     def bands(self, style: str, spans: Iterable[tuple[float, float]]) -> None:
         """Full-height stripes. Those that would coincide on a screen are drawn once."""

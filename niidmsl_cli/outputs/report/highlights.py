@@ -23,6 +23,7 @@ SNAPSHOTS = 24
 TIMELINE_POINTS = 500
 HISTOGRAM_FRAMES = 12
 WORST_FRAMES = 4
+TIE_BREAK = 1e-12  # of a wrong pixel, among frames with the same F-measure or none
 PICTURE_SIDE = 480
 COMPONENT_MAP_SIDE = 360
 
@@ -55,6 +56,7 @@ class Exhibit:
     number: int
     noise: dict[str, Mixture]
     maps: list[tuple[Component, str]]
+    histograms: dict[str, np.ndarray]  # by view: how often its scene has each of RESIDUAL_LEVELS
 
 
 class Shown(Protocol):
@@ -70,8 +72,6 @@ class Shown(Protocol):
     def snapshots(self, most: int) -> list[Snapshot]: ...
 
     def activity(self) -> tuple[np.ndarray, np.ndarray]: ...
-
-    def histograms(self) -> dict[str, np.ndarray]: ...
 
 
 class Highlights:
@@ -103,7 +103,8 @@ class Highlights:
         self._histograms.offer(0, separation)  # whatever it shows, or the tails would swell
 
     def add_scored(self, separation: Separation, counts: Counts) -> None:
-        self._worst.offer(counts.errors, (separation, counts))
+        shortfall = 0 if counts.f_measure is None else 1 - counts.f_measure
+        self._worst.offer(shortfall + counts.errors * TIE_BREAK, (separation, counts))
 
     def close(self) -> None:
         self._snapshots.finish()
@@ -125,22 +126,19 @@ class Highlights:
         shares, times = np.transpose(self._activity.finish())
         return times, shares
 
-    def histograms(self) -> dict[str, np.ndarray]:
-        """For each view, how often the residual has each of RESIDUAL_LEVELS."""
-        total = np.sum([counts for _, counts in self._histograms.finish()], axis=0)
-        assert self.busiest is not None
-        return dict(zip(self.busiest.noise, total, strict=True))
-
     @cached_property
     def exhibit(self) -> Exhibit | None:
         """Once the frames have ended."""
         if not (busiest := self.busiest):
             return None
         maps = [(one, jpeg_url(_thinned(grey))) for one, grey in split(busiest, self.format)]
-        return Exhibit(busiest.frame.number, busiest.noise, maps)
+        own = [counts for _, (scene, counts) in self._histograms.finish() if scene == busiest.scene]
+        total = np.sum(own or [self._histogram(busiest)[1]], axis=0)
+        histograms = dict(zip(busiest.noise, total, strict=True))
+        return Exhibit(busiest.frame.number, busiest.noise, maps, histograms)
 
     def mistakes(self, truth: Truth) -> list[Mistake]:
-        """The frames with the most wrong pixels, worst first."""
+        """The frames with the lowest F-measure, worst first."""
         candidates = sorted(self._worst.finish(), key=lambda candidate: -candidate[0])
         return [
             Mistake(
@@ -151,8 +149,8 @@ class Highlights:
                     _small(paint_errors(separation.mask, *truth.labels(separation.frame.number)))
                 ),
             )
-            for errors, (separation, counts) in candidates[:WORST_FRAMES]
-            if errors
+            for _, (separation, counts) in candidates[:WORST_FRAMES]
+            if counts.errors
         ]
 
     def _snapshot(self, separation: Separation) -> Snapshot:
@@ -168,7 +166,7 @@ class Highlights:
             png_url(mask),
         )
 
-    def _histogram(self, separation: Separation) -> list[np.ndarray]:
+    def _histogram(self, separation: Separation) -> tuple[int | None, list[np.ndarray]]:
         counts = []
         for sensor in sensors_of(separation):
             difference = np.nan_to_num(_thinned(sensor.difference()))
@@ -177,7 +175,7 @@ class Highlights:
                 np.bincount(bins[channels].ravel(), minlength=len(RESIDUAL_LEVELS))
                 for channels in view_channels(sensor).values()
             ]
-        return counts
+        return separation.scene, counts
 
     def _pixels(self, separation: Separation) -> np.ndarray:
         return separation.frame.shown(self._factor)

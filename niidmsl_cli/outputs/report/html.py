@@ -17,6 +17,7 @@ def write_page(path: Path, template: str, package: str = __package__, **values: 
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters.update(clock=clock, figure=figure, significant=significant)
     with create(path) as file:
         file.writelines(environment.get_template(template).generate(values))

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from niidmsl_cli.outputs.report import plots
 from niidmsl_cli.outputs.report.html import write_page
 from niidmsl_cli.outputs.report.review import Review
-from niidmsl_cli.outputs.report.summary import JobReport, ModelReport
+from niidmsl_cli.outputs.report.summary import JobReport
 from niidmsl_cli.outputs.text import plain
+lazy from niidmsl_cli.outputs.report import plots
+lazy from niidmsl_cli.outputs.report.fits import find_fits
 
 # Cameras share these snapshots, so that a page of many stays light enough to open.
 MOST_SNAPSHOTS = 128
@@ -14,26 +15,17 @@ MOST_WARNINGS = 50
 
 
 def write_report_html(path: Path, job: JobReport) -> None:
-    cameras = [one for one in job.cameras if one.highlights and one.highlights.exhibit]
+    cameras = [one for one in job.cameras if one.frames]
     write_page(
         path,
         "report.html",
         job=job,
         cameras=cameras,
         review=Review(cameras),
-        plots=plots,
+        # A query has no frames or fit to show, and so need not load the code for them.
+        plots=plots if job.model else None,
+        fits=find_fits(cameras) if job.model else [],
         plain=plain,
-        shared=_shared_components(job.model),
         most_snapshots=MOST_SNAPSHOTS,
         most_warnings=MOST_WARNINGS,
     )
-
-
-def _shared_components(model: ModelReport) -> list[int]:
-    """The shared components that some view uses, narrowest first."""
-    variances = {
-        int(shared): variance
-        for mixture in model.noise.values()
-        for shared, variance in zip(mixture.shared, mixture.variances, strict=True)
-    }
-    return sorted(variances, key=variances.__getitem__)

@@ -1,21 +1,18 @@
 """Pictures as data URLs, so that the page is one file."""
 
 import base64
-import math
 
 import cv2
 import numpy as np
+
+from niidmsl_cli.imaging.resample import resize
+from niidmsl_cli.outputs.backdrops import size_within
 
 JPEG_QUALITY = 78
 
 
 def reduced(image: np.ndarray, side: int) -> np.ndarray:
-    height, width = image.shape[:2]
-    scale = side / max(height, width)
-    if scale >= 1:
-        return image
-    size = (math.ceil(width * scale), math.ceil(height * scale))
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return resize(image, *size_within(image.shape, side))
 
 
 def jpeg_url(image: np.ndarray) -> str:

@@ -1,19 +1,19 @@
 """The charts on the page."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from niidmsl_cli.events.types import Event
 from niidmsl_cli.imaging.spread import spread
-from niidmsl_cli.outputs.report.charts import Axis, Chart, linear_axis, time_axis
-from niidmsl_cli.outputs.report.highlights import RESIDUAL_LEVELS, Shown
-from niidmsl_cli.scoring import Counts, Scorer
+from niidmsl_cli.outputs.report.charts import Axis, Chart, linear_axis
+from niidmsl_cli.outputs.report.highlights import RESIDUAL_LEVELS, Mistake
+from niidmsl_cli.outputs.report.summary import CameraReport
+from niidmsl_cli.scoring import Scorer
 lazy from niidmsl_cli.solver import Mixture
 
 MOST_CURVE_POINTS = 400
 AXIS_STRETCH = 1.05
-COLOURS = 8  # in the style sheet
 
 # Noise is a level or two wide and objects a hundred, so the axis is linear near zero and
 # logarithmic beyond.
@@ -29,26 +29,28 @@ DENSITY_AXIS = Axis(
 )
 
 
-def colour(shared: int) -> str:
-    """The CSS class that marks a shared component wherever it appears."""
-    return f"colour{shared % COLOURS}"
-
-
-def timeline(highlights: Shown, events: Sequence[Event]) -> Chart:
+def timeline(camera: CameraReport) -> Chart:
+    """The page's script adds the ticks of its clock, and marks the gaps."""
+    highlights, events = camera.highlights, camera.events
+    assert highlights
     times, shares = highlights.activity()
     chart = Chart(
         "Foreground over time, with the events",
-        time_axis(highlights.start_time, highlights.end_time),
+        Axis("", highlights.start_time, max(highlights.end_time, highlights.start_time + 1e-3), ()),
         linear_axis("Foreground (% of the frame)", 0, 100 * AXIS_STRETCH * shares.max()),
     )
     chart.bands(
         "event", ((event.start_time, event.end_time) for event in events if event.kind == "motion")
     )
-    chart.area("activity", times, 100 * shares)
+    shots = camera.answer.coverage.shots if camera.answer else []
+    resumptions = [new.start.time for old, new in pairwise(shots) if new.take != old.take]
+    for take in np.split(np.arange(len(times)), times.searchsorted(np.subtract(resumptions, 1e-6))):
+        if len(take):
+            chart.area("activity", times[take], 100 * shares[take])
     return chart
 
 
-def histogram(counts: np.ndarray, mixture: Mixture) -> Chart:
+def histogram(counts: np.ndarray, mixture: Mixture, colours: Sequence[str]) -> Chart:
     """The residual's density under the fitted one (the paper's Fig. 7), on the display scale."""
     chart = Chart("Residual histogram with the fitted mixture", RESIDUAL_AXIS, DENSITY_AXIS)
     # Bins hold whole levels and widen with the axis.
@@ -62,8 +64,8 @@ def histogram(counts: np.ndarray, mixture: Mixture) -> Chart:
     variances = mixture.variances[:, None]
     parts = np.exp(-(levels**2) / (2 * variances)) / np.sqrt(2 * np.pi * variances)
     parts *= mixture.weights[:, None]
-    for shared, part in zip(mixture.shared, parts, strict=True):
-        chart.line(f"component {colour(shared)}", levels, _above_floor(part))
+    for colour, part in zip(colours, parts, strict=True):
+        chart.line(f"component {colour}", levels, _above_floor(part))
     chart.line("mixture", levels, _above_floor(parts.sum(axis=0)))
     return chart
 
@@ -75,35 +77,28 @@ def _above_floor(density: np.ndarray) -> np.ndarray:
 
 
 def convergence(bounds: Sequence[float]) -> Chart:
-    """The bound's own size means little, so the chart shows how much of its rise is done."""
-    rise = np.asarray(bounds) - min(bounds)
-    rise = 100 * rise / rise.max() if rise.any() else np.full(len(rise), 100.0)
+    rise = 100 * (np.asarray(bounds) - bounds[0]) / (abs(bounds[0]) or 1)
     shown = spread(len(rise), MOST_CURVE_POINTS)
     chart = Chart(
         "Variational bound by iteration",
         linear_axis("Iteration", 1, len(rise), least_step=1),
-        linear_axis("Bound (% of its rise)", 0, 100 * AXIS_STRETCH),
+        linear_axis("Gain in the bound (%)", rise.min(), AXIS_STRETCH * rise.max()),
     )
     chart.line("series", shown + 1, rise[shown])
     return chart
 
 
-def f_per_frame(scorer: Scorer) -> Chart:
-    """In long footage, each point pools the counts of neighbouring frames."""
-    numbers = np.sort(list(scorer.per_frame))
-    groups = np.array_split(numbers, min(len(numbers), MOST_CURVE_POINTS))
-    pooled = [sum((scorer.per_frame[n] for n in group.tolist()), Counts()) for group in groups]
+def f_per_frame(scorer: Scorer, worst: Sequence[Mistake]) -> Chart:
+    """A point for each frame whose truth has foreground."""
     chart = Chart(
         "F-measure per frame",
-        linear_axis("Frame", numbers[0], numbers[-1], least_step=1),
+        linear_axis("Frame", min(scorer.per_frame), max(scorer.per_frame), least_step=1),
         linear_axis("F-measure", 0, AXIS_STRETCH),
     )
-    places = np.array([group.mean() for group in groups])
-    values = np.array([counts.f_measure for counts in pooled], float)
-    defined = np.pad(~np.isnan(values), 1)
-    alone = defined[1:-1] & ~defined[:-2] & ~defined[2:]
-    chart.line("series", places, values)
-    chart.dots("dot", places[alone], values[alone])
+    marked = {one.number: one.counts for one in worst}
+    for style, counts in ("dot masks", marked), ("dot small", scorer.per_frame):
+        scores = {n: one.f_measure for n, one in counts.items() if one.f_measure is not None}
+        chart.dots(style, list(scores), list(scores.values()))
     return chart
 
 

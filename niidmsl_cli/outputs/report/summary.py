@@ -6,17 +6,18 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from niidmsl_cli.events.answer import Answer
+from niidmsl_cli.events.lines import DIRECTIONS
 from niidmsl_cli.events.types import Event
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.media.time.clock import Clock, iso
-from niidmsl_cli.outputs.components import input_units
-from niidmsl_cli.outputs.report.activity import ActivityMap
-from niidmsl_cli.outputs.report.highlights import Shown
 from niidmsl_cli.outputs.tables import EVENT_COLUMNS, event_record
 from niidmsl_cli.outputs.text import plain, write_csv, write_json
-from niidmsl_cli.scene.multiview.channels import sensor_models
 from niidmsl_cli.scene.types import Model, Stretch
-from niidmsl_cli.scoring import Scorer
+lazy from niidmsl_cli.outputs.components import input_units
+lazy from niidmsl_cli.outputs.report.highlights import Shown
+lazy from niidmsl_cli.scene.multiview.channels import sensor_models
+lazy from niidmsl_cli.scoring import Scorer
 lazy from niidmsl_cli.solver import Mixture
 
 FORMAT_VERSION = 1
@@ -63,13 +64,12 @@ def _components(mixture: Mixture) -> list[dict[str, Any]]:
 class CameraReport:
     name: str
     frames: int
-    width: int
-    height: int
+    format: Format
     events: Sequence[Event] = ()
+    answer: Answer | None = None  # unless a stream's index could not be written
     scorer: Scorer | None = None
     highlights: Shown | None = None
     details: Mapping[str, Any] = field(default_factory=dict)  # further keys for report.json
-    activity: ActivityMap | None = None
     offset: float = 0.0  # added to its times to place it among the other cameras
     clock: Clock = field(default_factory=Clock)
     scenes: Sequence[Stretch] = ()
@@ -78,15 +78,33 @@ class CameraReport:
         return {
             "name": self.name,
             "frames": self.frames,
-            "width": self.width,
-            "height": self.height,
+            "width": self.format.width,
+            "height": self.format.height,
             **self.details,
             "start_clock": iso(self.clock.at(0)),
             "offset": self.offset,
             "scenes": [asdict(stretch) | {"usable": stretch.usable} for stretch in self.scenes],
             "events": len(self.events),
             "scores": self.scorer.scores() if self.scorer else None,
+            **(_totals(self.answer) if self.answer else {}),
         }
+
+    def scene_at(self, frame: int) -> int | None:
+        shown = (one.scene for one in self.scenes if one.first_frame <= frame <= one.last_frame)
+        return next(shown, None)
+
+
+def _totals(answer: Answer) -> dict[str, Any]:
+    layout = answer.question.layout
+    lines = {line.name: dict.fromkeys(DIRECTIONS, 0) for line in layout.lines}
+    zones = {zone.name: {"visits": 0, "time_spent": 0.0} for zone in layout.zones}
+    for (_, (name, direction, _)), tally in answer.tallies.items():
+        if direction:
+            lines[name][direction] += tally.count
+        else:
+            zones[name]["visits"] += tally.count
+            zones[name]["time_spent"] = round(zones[name]["time_spent"] + tally.stay.seconds, 6)
+    return {"tracks": len(answer.paths), "lines": lines, "zones": zones}
 
 
 @dataclass(frozen=True)
@@ -95,7 +113,7 @@ class JobReport:
     settings: Mapping[str, Any]
     timings: Mapping[str, float]
     warnings: Sequence[str]
-    model: ModelReport
+    model: ModelReport | None  # a query has none
     cameras: Sequence[CameraReport] = ()
     details: Mapping[str, Any] = field(default_factory=dict)  # further keys for report.json
 
@@ -109,7 +127,7 @@ class JobReport:
                 "settings": self.settings,
                 "timings": self.timings,
                 "warnings": self.warnings,
-                "model": self.model.to_json(),
+                "model": self.model and self.model.to_json(),
                 "cameras": [camera.to_json() for camera in self.cameras],
             }
         )

@@ -40,6 +40,10 @@ class Scenes:
         self._latest = record._replace(scene=self.numbers[own], pose=pose)
         return self._latest
 
+    def unmoved(self) -> dict[int, int]:
+        """Those of `numbers` in which the part has the job's origin."""
+        return {own: job for own, job in self.numbers.items() if self._origins[own].is_still}
+
     def _link(self, own: int, pose: Pose, number: int) -> None:
         """The camera is taken to point where it last did in that scene."""
         before = self._poses.get(number, pose)

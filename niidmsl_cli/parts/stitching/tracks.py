@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from niidmsl_cli.tracking.identities import LOST_SECONDS
-from niidmsl_cli.tracking.records import Box, Record, Sighting
+from niidmsl_cli.tracking.records import Box, Crop, Record, Sighting
 
 # Two tracks are compared on this many sightings, each counting this share of the next.
 COMPARED, FADING = 25, 0.85
@@ -42,16 +42,16 @@ class Tracks:
         self._spare: set[int] = set()  # those that the present part has not taken up
         self._overdue: set[int] = set()
         self._unnumbered: dict[int, list[Sighting]] = {}  # from the run-in
-        self._crops: dict[int, bytes] = {}
+        self._crops: dict[int, list[Crop]] = defaultdict(list)  # that wait for a number
         self._open: deque[int] = deque()  # the frames that may still gain sightings
         self._is_at_join = False
 
     def begin(self, run_in: Sequence[Record]) -> None:
         self._overdue = set() if self._limit else self._spare
         self.numbers, self._spare = {}, self._alive.keys() - self._overdue
-        self._unnumbered, self._crops, self._is_at_join = defaultdict(list), {}, True
+        self._unnumbered, self._crops, self._is_at_join = defaultdict(list), defaultdict(list), True
         for record in run_in:
-            self._crops.update(record.crops)
+            self._hold(record.crops)
             for seen in record.sightings:
                 self._unnumbered[seen.track].append(seen)
             for own in record.ended:
@@ -59,7 +59,7 @@ class Tracks:
 
     def translate(self, record: Record) -> Record:
         """Its scene is already the job's."""
-        self._crops.update(record.crops)
+        self._hold(record.crops)
         self._open.append(record.frame)
         shown = {own: list(seen) for own, seen in groupby(record.sightings, attrgetter("track"))}
         if self._is_at_join:
@@ -72,15 +72,19 @@ class Tracks:
             if own not in self.numbers and self._is_new(own, seen):
                 self.numbers[own] = self.count = self.count + 1
                 self._alive[self.count] = _Track()
-                crops.append((self.count, self._crops.pop(own, b"")))
             if number := self.numbers.get(own):
                 sightings += self._report(number, seen, record.scene)
+                crops += [one._replace(track=number) for one in self._crops.pop(own, ())]
         sightings.sort(key=attrgetter("track", "frame"))
         while len(self._open) > record.open_frames:
             self._open.popleft()
         return record._replace(
             open_frames=len(self._open), sightings=sightings, ended=self._end(record), crops=crops
         )
+
+    def _hold(self, crops: Iterable[Crop]) -> None:
+        for crop in crops:
+            self._crops[crop.track].append(crop)
 
     def _take_up(self, shown: dict[int, list[Sighting]], record: Record) -> None:
         """Give these tracks the numbers of the earlier part's that they continue."""

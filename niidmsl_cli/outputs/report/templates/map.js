@@ -1,102 +1,90 @@
-// A camera's activity map, its paths, and the region that is drawn on it.
-function svgElement(name, attributes) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", name);
-  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
-  return element;
-}
+// A camera's section: its sampled frames, its map with one scene at a time, and its list of scenes.
+const MOST_PATHS = 400; // the longest are drawn
+const MOST_STRETCHES = 1000;
 
-function setUpRegion(panel, camera) {
-  const svg = panel.querySelector("svg");
-  const [draw, finish, undo, save] = ["draw", "finish", "undo", "save"].map((name) =>
-    panel.querySelector(`[name=${name}]`),
-  );
-  const shapes = [];
-  let corners = []; // of the shape that is being drawn
-  let press = null;
+function setUpViewer(viewer, camera) {
+  const slider = viewer.querySelector("input");
+  const snapshots = [...viewer.querySelectorAll(".panes")];
+  const plot = viewer.querySelector(".plot");
+  const [low, high] = [viewer.dataset.low, viewer.dataset.high].map(Number);
+  const share = ({ dataset }) => (dataset.time - low) / (high - low);
 
-  const isDrawing = () => draw.getAttribute("aria-pressed") === "true";
-  const complete = () => (corners.length > 2 ? [...shapes, corners] : shapes);
-  const pointAt = ({ clientX, clientY }) => {
-    const box = svg.getBoundingClientRect();
-    const within = (share) => Math.min(Math.max(share, 0), 1);
-    return [
-      within((clientX - box.left) / box.width) * camera.width,
-      within((clientY - box.top) / box.height) * camera.height,
-    ];
+  const show = () => {
+    const chosen = snapshots[slider.value];
+    const label = `Frame ${chosen.dataset.frame} at ${clock(Number(chosen.dataset.time))}`;
+    for (const snapshot of snapshots) snapshot.hidden = snapshot !== chosen;
+    viewer.querySelector("output").textContent = label;
+    slider.setAttribute("aria-valuetext", label);
+    viewer.querySelector(".cursor").style.left = `${100 * share(chosen)}%`;
+    drawTicks(plot, low, high);
   };
-  const draggedBox = (pointer) => {
-    if (Math.hypot(pointer.clientX - press.clientX, pointer.clientY - press.clientY) < LEAST_DRAG) return null;
-    const [[left, top], [right, bottom]] = [press, pointer].map(pointAt);
-    return [[left, top], [right, top], [right, bottom], [left, bottom]];
-  };
-  const show = (preview = null) => {
-    panel.querySelector(".region").replaceChildren(
-      ...[...shapes, corners, preview ?? []].map((shape) => svgElement("polygon", { points: shape.join(" ") })),
-      svgElement("path", { class: "dots", d: corners.map((corner) => `M${corner}h0`).join("") }),
-    );
-    svg.classList.toggle("drawing", isDrawing());
-    for (const part of [finish, undo, save, panel.querySelector(".hint")]) part.hidden = !isDrawing();
-    finish.disabled = corners.length < 3;
-    undo.disabled = !corners.length && !shapes.length;
-    save.disabled = !complete().length;
-  };
-  const onClick = (button, action) =>
-    button.addEventListener("click", () => {
-      action();
-      show();
-    });
-
-  svg.addEventListener("pointerdown", (down) => {
-    if (!isDrawing()) return;
-    press = down;
-    svg.setPointerCapture(down.pointerId);
-  });
-  svg.addEventListener("pointermove", (move) => press && show(draggedBox(move)));
-  svg.addEventListener("pointerup", (up) => {
-    if (press && draggedBox(up)) shapes.push(draggedBox(up));
-    else if (press) corners.push(pointAt(up));
-  });
-  svg.addEventListener("lostpointercapture", () => {
-    press = null;
+  slider.addEventListener("input", show);
+  plot.addEventListener("click", (click) => {
+    const box = plot.getBoundingClientRect();
+    const distances = snapshots.map((snapshot) => Math.abs(share(snapshot) - (click.clientX - box.left) / box.width));
+    slider.value = distances.indexOf(Math.min(...distances));
     show();
   });
-  onClick(draw, () => draw.setAttribute("aria-pressed", !isDrawing()));
-  onClick(undo, () => corners.pop() ?? shapes.pop());
-  onClick(finish, () => {
-    shapes.push(corners);
-    corners = [];
-  });
-  onClick(save, () => {
-    // A region file counts from the centre of the input's first pixel, whatever --scale was.
-    const inInput = (value) => Math.round(10 * (value / camera.scale - 0.5)) / 10;
-    const polygons = complete().map((shape) => shape.map((corner) => corner.map(inInput)));
-    const link = document.createElement("a");
-    link.href = `data:application/json,${encodeURIComponent(`${JSON.stringify({ polygons })}\n`)}`;
-    link.download = `${camera.name}_roi.json`;
-    link.click();
-  });
+  for (const moment of ["pageshow", "resize"]) addEventListener(moment, show);
+  drawBands(plot, "gap", gapsOf(camera), [low + 1e-3, high]);
+  show();
 }
 
-// Returns a function that shows the paths of a stretch of time.
-function setUpMap(panel) {
-  const camera = REVIEW.cameras[panel.dataset.camera];
-  const drawn = camera.paths.map((path) => {
-    const group = svgElement("g", { stroke: path.colour });
-    const title = svgElement("title", {});
-    title.textContent = `Track ${path.track}, ${clock(path.start + camera.shift)} to ${clock(path.end + camera.shift)}`;
-    const end = svgElement("path", { class: "dots", d: `M${path.points.split(" ").at(-1)}h0` });
-    group.append(title, svgElement("polyline", { points: path.points }), end);
-    return group;
-  });
-  panel.querySelector(".paths").append(...drawn);
-  for (const box of panel.querySelectorAll("[type=checkbox]")) {
-    box.addEventListener("input", () =>
-      panel.querySelector(`.${box.name}`)?.toggleAttribute("hidden", !box.checked),
-    );
+function listScenes(details, camera) {
+  const { shots } = camera;
+  const gaps = gapsOf(camera).filter(([start, end]) => start > shots[0][0] && end < shots.at(-1)[1]);
+  const rows = [
+    ...shots.map(([start, end, scene, ...frames]) => [start, end, scene ? `Scene ${scene}` : "No usable picture", frames.join("–")]),
+    ...gaps.map((gap) => [...gap, "No footage", ""]),
+  ].sort((a, b) => a[0] - b[0]);
+  const blanks = shots.filter(([, , scene]) => !scene);
+  details.hidden = rows.length < 2;
+  details.querySelector("summary").textContent = [
+    `${counted(cutsOf(camera).length, "change")} of scene`,
+    gaps.length && counted(gaps.length, "gap"),
+    blanks.length && `${counted(blanks.length, "time")} without a usable picture`,
+  ].filter(Boolean).join(", ");
+  for (const [start, end, shows, frames] of rows.slice(0, MOST_STRETCHES)) {
+    const cells = [clock(start), clock(end), shows].map((text) => element("td", "", text));
+    details.querySelector("tbody").insertRow().append(...cells, element("td", "number", frames));
   }
-  setUpRegion(panel, camera);
-  return (from, to) =>
-    camera.paths.forEach(({ start, end }, index) =>
-      drawn[index].toggleAttribute("hidden", end + camera.shift < from || start + camera.shift > to),
-    );
+}
+
+// Returns a function that shows the paths of the chosen objects.
+function setUpMap(panel, camera) {
+  const find = (selector) => panel.querySelector(selector);
+  const scene = () => Number(find("[name=scene]").value);
+  const showShapes = setUpDrawing(panel, camera, scene);
+  let objects = [];
+
+  const show = () => {
+    const { picture, heat } = camera.scenes.find(({ number }) => number === scene());
+    const journeys = objects.filter((object) => object.points.length && object.scene === scene());
+    const longest = journeys.toSorted((a, b) => b.length - a.length).slice(0, MOST_PATHS);
+    find(".ground").src = picture;
+    if (heat) find(".heat").src = heat;
+    find(".heat").hidden = !(heat && find("[name=heat]").checked);
+    find(".paths").replaceChildren(...(find("[name=paths]").checked ? longest.map(pathElement) : []));
+    find(".longest").textContent =
+      longest.length < journeys.length ? `These are the longest ${longest.length} of ${counted(journeys.length, "path")}.` : "";
+    showShapes();
+  };
+  find(".toolbar").addEventListener("input", show);
+  return (chosen) => {
+    objects = chosen;
+    show();
+  };
+}
+
+// Returns the same.
+function setUpCamera(section, index) {
+  const camera = REVIEW.cameras[index];
+  const [viewer, panel] = [".viewer", ".activity-map"].map((selector) => section.querySelector(selector));
+  if (camera.shots.length) {
+    section.querySelector(".extent").textContent = `· ${clock(camera.shots[0][0], true)} to ${clock(camera.shots.at(-1)[1])}`;
+    listScenes(section.querySelector(".scenes"), camera);
+  }
+  if (viewer) setUpViewer(viewer, camera);
+  const showPaths = panel && setUpMap(panel, camera);
+  return (objects) => showPaths?.(objects.filter((object) => object.camera === index));
 }

@@ -1,0 +1,36 @@
+"""The few frames of a block that decide its events.
+
+While the same objects go on moving or resting, an event can only last longer, reach a new peak, or
+find that one of them has gone somewhere. The frames at both ends of such a stretch tell the rest.
+"""
+
+import numpy as np
+
+from niidmsl_cli.events.motion import TRAVEL
+from niidmsl_cli.index.blocks import Block, differing, runs
+
+
+def key_frames(block: Block) -> np.ndarray:
+    """Their positions in the block."""
+    frames, seen = block.frames, block.sightings
+    known, own = block.position_of(seen.known), block.position_of(seen.frame)
+    is_key = differing(frames.take, frames.scene)
+    is_key[-1 - int(frames.open_frames[-1]) :] = True  # the next block may add to these
+    is_key[block.position_of(np.array([*block.ended, *block.changes], int))] = True
+    # Within a run, each sighting became known one frame after the one before.
+    firsts, lasts = runs(seen.track, seen.is_moving, known - np.arange(len(seen)))
+    is_key[known[firsts]] = is_key[known[lasts]] = True
+    is_key = np.convolve(is_key, np.ones(3, bool))[1:-1]
+
+    # Twice the distance from the run's start is at least once the distance from any other point.
+    centres = seen.cx + 1j * seen.cy
+    starts = np.repeat(firsts, lasts + 1 - firsts)
+    is_away = np.abs(centres - centres[starts]) > 2 * TRAVEL * np.sqrt(seen.area)
+    before = np.cumsum(is_away) - is_away
+    is_key[known[seen.is_moving & (before == before[starts])]] = True
+
+    areas = np.bincount(own, seen.area * seen.is_moving, len(frames))
+    stretch = np.cumsum(is_key) - 1
+    peaks = np.flatnonzero(areas == np.maximum.reduceat(areas, np.flatnonzero(is_key))[stretch])
+    is_key[peaks[differing(stretch[peaks])]] = True
+    return np.flatnonzero(is_key)
