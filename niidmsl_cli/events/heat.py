@@ -17,13 +17,11 @@ class Heat:
         self._corners: dict[int, np.ndarray] = {}  # by scene; their integral image is the heat
 
     def add(self, steps: Columns) -> None:
-        moves = steps.is_moving
-        shift = np.column_stack([steps.place.real - steps.cx, steps.place.imag - steps.cy])[moves]
-        boxes, scenes = steps.box[moves], steps.scene[moves]
-        start = boxes[:, :2] + shift
-        left, top = np.floor(start * self._scale).clip(0, self._cells).astype(int).T
-        ends = np.ceil((start + boxes[:, 2:]) * self._scale)
-        right, bottom = ends.clip(0, self._cells).astype(int).T
+        moves = np.flatnonzero(steps.is_moving)
+        x, y, width, height = steps.box.T
+        left, right = self._edges(x + steps.place.real - steps.cx, width, 0)[:, moves]
+        top, bottom = self._edges(y + steps.place.imag - steps.cy, height, 1)[:, moves]
+        scenes = steps.scene[moves]
         for scene in np.flatnonzero(np.bincount(scenes)).tolist():
             corners = self._corners.setdefault(scene, np.zeros(self._cells[::-1] + 1, np.int64))
             for y, x, sign in (
@@ -34,6 +32,10 @@ class Heat:
             ):
                 cells = (y * corners.shape[1] + x)[scenes == scene]
                 corners += sign * np.bincount(cells, minlength=corners.size).reshape(corners.shape)
+
+    def _edges(self, starts: np.ndarray, sizes: np.ndarray, axis: int) -> np.ndarray:
+        cells = np.floor(starts * self._scale[axis]), np.ceil((starts + sizes) * self._scale[axis])
+        return np.clip(cells, 0, self._cells[axis]).astype(int)
 
     def of(self, scene: int) -> np.ndarray | None:
         if scene not in self._corners:

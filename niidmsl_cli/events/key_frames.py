@@ -13,7 +13,7 @@ from niidmsl_cli.index.blocks import Block, differing, runs
 def key_frames(block: Block) -> np.ndarray:
     """Their positions in the block."""
     frames, seen = block.frames, block.sightings
-    known, own = block.position_of(seen.known), block.position_of(seen.frame)
+    known, own = block.known_at, block.position_of(seen.frame)
     is_key = differing(frames.take, frames.scene)
     is_key[-1 - int(frames.open_frames[-1]) :] = True  # the next block may add to these
     is_key[block.position_of(np.array([*block.ended, *block.changes], int))] = True
@@ -26,8 +26,9 @@ def key_frames(block: Block) -> np.ndarray:
     centres = seen.cx + 1j * seen.cy
     starts = np.repeat(firsts, lasts + 1 - firsts)
     is_away = np.abs(centres - centres[starts]) > 2 * TRAVEL * np.sqrt(seen.area)
-    before = np.cumsum(is_away) - is_away
-    is_key[known[seen.is_moving & (before == before[starts])]] = True
+    never = np.repeat(~np.logical_or.reduceat(is_away, firsts), lasts + 1 - firsts)
+    comes_back = np.repeat(~is_away[lasts], lasts + 1 - firsts)
+    is_key[known[seen.is_moving & (never | (comes_back & is_away & differing(is_away)))]] = True
 
     areas = np.bincount(own, seen.area * seen.is_moving, len(frames))
     stretch = np.cumsum(is_key) - 1

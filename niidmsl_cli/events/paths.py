@@ -2,9 +2,11 @@
 
 import colorsys
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from niidmsl_cli.index.blocks import Block, Columns, differing, runs
@@ -30,32 +32,15 @@ class Calibration(NamedTuple):
 
 
 @dataclass(slots=True)
-class Odometer:
-    reached: complex
-    stepped: float = 0.0  # as far as there
-    reading: float = 0.0
-
-    def follow(self, places: np.ndarray, steps: np.ndarray) -> tuple[list[float], list[int]]:
-        """The length so far at each place, and which of them were a whole step further on."""
-        reached, stepped, readings, marks = self.reached, self.stepped, list[float](), []
-        for place, least in zip(places.tolist(), steps.tolist(), strict=True):
-            step = abs(place - reached)
-            if step >= least:
-                marks.append(len(readings))
-                reached, stepped, step = place, stepped + step, 0.0
-            readings.append(stepped and stepped + step)
-        self.reached, self.stepped, self.reading = reached, stepped, readings[-1]
-        return readings, marks
-
-
-@dataclass(slots=True)
 class Trajectory:
     track: int
     scene: int
     start: Moment
     first: tuple[float, float]  # centroids
-    pixels: Odometer
-    units: Odometer
+    reached: complex  # its latest point, on the scene
+    # Its length in pixels and in real units: as far as that point, and as far as it has got.
+    stepped: Sequence[float] = (0.0, 0.0)
+    length: Sequence[float] = (0.0, 0.0)
     end: Moment = Moment(-1, 0.0)  # noqa: RUF009
     last: tuple[float, float] = (0.0, 0.0)
     place: complex = 0j  # the latest, on the scene
@@ -67,10 +52,11 @@ class Trajectory:
     @property
     def is_journey(self) -> bool:
         """Whether it went further than its own size, and so is worth drawing."""
-        places = self.points[:, PLACE]
-        reach = np.hypot(*(places - places[0]).T).max()
-        return self.frames >= LEAST_DRAWN_FRAMES and reach > math.sqrt(
-            self.total_area / self.frames
+        x, y = self.points[0, PLACE].tolist()
+        size = math.sqrt(self.total_area / self.frames)
+        return self.frames >= LEAST_DRAWN_FRAMES and (
+            abs(self.place - complex(x, y)) > size
+            or np.hypot(*(self.points[:, PLACE] - (x, y)).T).max() > size
         )
 
     @property
@@ -79,8 +65,13 @@ class Trajectory:
         shares = colorsys.hsv_to_rgb(self.track * GOLDEN_RATIO % 1, 1.0, 0.85)
         return tuple(round(255 * share) for share in shares)
 
+    def corners(self, tolerance: float) -> np.ndarray:
+        """(n, 2): a simpler line that stays within so many pixels of its points."""
+        line = np.ascontiguousarray(self.points[:, None, PLACE])
+        return cv2.approxPolyDP(line, tolerance, False)[:, 0]
+
     def extend(self, points: np.ndarray, most: int) -> None:
-        self.points = np.vstack([self.points, points], dtype=np.float32)
+        self.points = np.concatenate([self.points, points], dtype=np.float32)
         while len(self.points) > most:
             self.points = np.vstack([self.points[:-1:2], self.points[-1:]])
 
@@ -101,13 +92,12 @@ class Trajectories:
         or a cut, as at a track's start, they are -1 and the step's own place.
         """
         seen = block.sightings
-        at, place = block.position_of(seen.known), block.places()
+        at, place = block.known_at, block.places()
         steps = Columns(**vars(seen), place=place, size=np.sqrt(seen.area))
         steps.scene, steps.take = block.frames.scene[at], block.frames.take[at]
         is_first = differing(steps.track, steps.take, steps.scene)
         steps.previous = np.where(is_first, -1, np.roll(steps.frame, 1))
         steps.previous_place = np.where(is_first, place, np.roll(place, 1))
-        steps.pixels, steps.units = np.zeros((2, len(steps)))
         self._follow(steps)
         for tracks in block.ended.values():
             self._ended += [self._open.pop(one) for one in tracks if one in self._open]
@@ -118,36 +108,79 @@ class Trajectories:
         return self._ended + [self._open[track] for track in sorted(self._open)]
 
     def _follow(self, steps: Columns) -> None:
-        least = np.maximum(STEP_SHARE * steps.size, LEAST_STEP)
-        across, down, _ = self._calibration or (1, 1, "")
-        real, real_least = steps.place.real * across + 1j * steps.place.imag * down, least * across
-        points = np.column_stack([steps.time, steps.place.real, steps.place.imag, steps.box])
         firsts, lasts = runs(steps.track)
         names = "frame", "time", "cx", "cy", "take", "scene", "place", "track"
-        areas = np.add.reduceat(steps.area, firsts).tolist()
-        ends = steps[firsts].rows(*names), steps[lasts].rows(*names)
-        for first, last, area, start, end in zip(firsts, lasts, areas, *ends, strict=True):
-            rows, (*_, scene, place, track) = slice(first, last + 1), start
-            if not (path := self._open.get(track)):
-                odometers = Odometer(place), Odometer(complex(real[first]))
-                path = Trajectory(track, scene, Moment(*start[:2]), start[2:4], *odometers)
-                self._open[track] = path
-            elif path.shot == start[4:6]:
-                steps.previous[first], steps.previous_place[first] = path.end.frame, path.place
-            steps.pixels[rows], marks = path.pixels.follow(steps.place[rows], least[rows])
-            if self._calibration:
-                steps.units[rows], _ = path.units.follow(real[rows], real_least[rows])
-            ends_too = {last - first} if path.frames else {0, last - first}
-            marked = points[rows][sorted(ends_too.union(marks))]
-            marked[:, ELAPSED] -= path.start.time
-            path.extend(marked, MOST_POINTS if len(self._ended) < MOST_DETAILED else FEW_POINTS)
+        starts = steps[firsts].rows(*names)
+        paths = [self._resume(steps, *pair) for pair in zip(firsts, starts, strict=True)]
+        is_point = self._measure(steps, paths, firsts, lasts)
+        is_point[lasts] = True
+        is_point[firsts] |= steps.previous[firsts] < 0
+        columns = steps.time, steps.place.real, steps.place.imag, *steps.box.T
+        points = np.column_stack([column[is_point] for column in columns])
+        most = MOST_POINTS if len(self._ended) < MOST_DETAILED else FEW_POINTS
+        for path, end, frames, area, own in zip(
+            paths,
+            steps[lasts].rows(*names),
+            (lasts + 1 - firsts).tolist(),
+            np.add.reduceat(steps.area, firsts).tolist(),
+            np.split(points, np.cumsum(is_point)[lasts])[:-1],
+            strict=True,
+        ):
+            own[:, ELAPSED] -= path.start.time
+            path.extend(own, most)
             path.end, path.last, path.shot, path.place = (
                 Moment(*end[:2]),
                 end[2:4],
                 end[4:6],
                 end[6],
             )
-            path.frames, path.total_area = (
-                path.frames + int(last + 1 - first),
-                path.total_area + area,
+            path.frames, path.total_area = path.frames + frames, path.total_area + area
+
+    def _resume(self, steps: Columns, row: int, step: tuple[Any, ...]) -> Trajectory:
+        """The path of a track's first step in a block."""
+        frame, time, cx, cy, take, scene, place, track = step
+        if not (path := self._open.get(track)):
+            path = self._open[track] = Trajectory(
+                track, scene, Moment(frame, time), (cx, cy), place
             )
+        elif path.shot == (take, scene):
+            steps.previous[row], steps.previous_place[row] = path.end.frame, path.place
+        return path
+
+    def _measure(
+        self, steps: Columns, paths: Sequence[Trajectory], firsts: np.ndarray, lasts: np.ndarray
+    ) -> np.ndarray:
+        """Returns which of the steps are a whole one beyond their path's latest point."""
+        places, leasts = (
+            steps.place.tolist(),
+            np.maximum(STEP_SHARE * steps.size, LEAST_STEP).tolist(),
+        )
+        origins = np.array([path.reached for path in paths], complex)
+        is_point, rows = np.zeros(len(steps), bool), []
+        for path, first, last in zip(paths, firsts.tolist(), lasts.tolist(), strict=True):
+            reached = path.reached
+            for row in range(first, last + 1):
+                if abs(places[row] - reached) >= leasts[row]:
+                    reached = places[row]
+                    rows.append(row)
+            path.reached = reached
+        is_point[rows] = True
+
+        owner = np.repeat(np.arange(len(paths)), lasts + 1 - firsts)
+        before = np.maximum.accumulate(np.where(is_point, np.arange(len(steps)), -1))
+        before = np.append(-1, before)[:-1]
+        offsets = steps.place - np.where(
+            before >= firsts[owner], steps.place[before], origins[owner]
+        )
+        across, down, _ = self._calibration or (0, 0, "")
+        lengths = np.sqrt([[1, 1], [across**2, down**2]] @ np.square([offsets.real, offsets.imag]))
+        whole = lengths * is_point
+        stepped = whole.cumsum(axis=1)
+        earlier = np.reshape([path.stepped for path in paths], (-1, 2)).T
+        stepped += (earlier - (stepped - whole)[:, firsts])[:, owner]
+        steps.pixels, steps.units = so_far = (stepped + lengths - whole) * (stepped[0] > 1)
+        for path, *ends in zip(
+            paths, stepped.T[lasts].tolist(), so_far.T[lasts].tolist(), strict=True
+        ):
+            path.stepped, path.length = ends
+        return is_point

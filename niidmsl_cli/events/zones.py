@@ -9,6 +9,8 @@ from niidmsl_cli.events.bins import Bins
 from niidmsl_cli.events.layout import CLEARANCE, Shape
 from niidmsl_cli.index.blocks import Columns, runs
 
+GRID, GRID_MARGIN = 64, 0.25  # points along each side of a zone, and the share that they add to it
+
 
 @dataclass(slots=True)
 class Stay:
@@ -46,6 +48,7 @@ class ZoneWatch:
     def __init__(self, zone: Shape, bins: Bins, period: float) -> None:
         self._zone, self._bins, self._period = zone, bins, period
         self.visits: list[Visit] = []
+        self._grid = np.full(GRID**2, np.nan, np.float32)  # depths, as they are needed
         # By track: its visit, its last frame near the zone, and its readings if it was inside.
         self._latest: dict[int, tuple[Visit, int, list[float] | None]] = {}
 
@@ -54,9 +57,11 @@ class ZoneWatch:
         x, y, reach = steps.place.real, steps.place.imag, CLEARANCE * steps.size
         is_around = (np.maximum(left - x, x - right) <= reach) & self._zone.applies(steps.scene)
         rows = np.flatnonzero(is_around & (np.maximum(top - y, y - bottom) <= reach))
-        depths = self._zone.depths(steps.place[rows])
+        depths = self._depths(steps.place[rows], reach[rows])
         is_near = depths >= -reach[rows]
-        near, is_inside = steps[rows[is_near]], depths[is_near] >= 0
+        names = "track", "frame", "previous", "time", "pixels", "units"
+        near = Columns(**{name: getattr(steps, name) for name in names})[rows[is_near]]
+        is_inside = depths[is_near] >= 0
         bins = self._bins.of(near.time)
         passage = np.cumsum(near.previous != np.roll(near.frame, 1))
         firsts, lasts = runs(near.track, passage, is_inside, bins)
@@ -79,3 +84,23 @@ class ZoneWatch:
                 visit.end_time = end[0]
             if visit:
                 self._latest[track] = visit, frame, end if inside else None
+
+    def _depths(self, places: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        """The depth at a point of a grid will do, unless a place may lie across 0 or -`reach`."""
+        low, size = self._zone.points.min(axis=0), np.ptp(self._zone.points, axis=0)
+        origin, pitch = low - GRID_MARGIN * size, (1 + 2 * GRID_MARGIN) * size / (GRID - 1)
+        column, row = (
+            np.rint((one - origin[axis]) / pitch[axis]).clip(0, GRID - 1)
+            for axis, one in enumerate((places.real, places.imag))
+        )
+        points = complex(*origin) + pitch[0] * column + 1j * pitch[1] * row
+        cells = (row * GRID + column).astype(int)
+        unknown = np.flatnonzero(np.isnan(self._grid[cells]))
+        unknown = unknown[np.unique(cells[unknown], return_index=True)[1]]
+        self._grid[cells[unknown]] = self._zone.depths(points[unknown])
+        depths = self._grid[cells].astype(float)
+        is_close = (
+            np.minimum(np.abs(depths), np.abs(depths + reach)) <= np.abs(places - points) + 0.01
+        )
+        depths[is_close] = self._zone.depths(places[is_close])
+        return depths

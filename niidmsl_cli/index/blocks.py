@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import repeat
 from types import SimpleNamespace
 from typing import Any
@@ -37,6 +38,11 @@ class Block:
     ended: Mapping[int, Sequence[int]]  # by frame
     changes: Mapping[int, Sequence[Change]]  # the same
 
+    @cached_property
+    def known_at(self) -> np.ndarray:
+        """For each sighting, the position of the frame with which it became known."""
+        return self.position_of(self.sightings.known)
+
     def position_of(self, numbers: np.ndarray) -> np.ndarray:
         """Among the frames. One of an earlier block is taken for the first."""
         return self.frames.frame.searchsorted(numbers)
@@ -55,7 +61,7 @@ class Block:
         """Of the chosen frames, without crops."""
         is_chosen = np.zeros(len(self.frames), bool)
         is_chosen[chosen] = True
-        seen = self.sightings[is_chosen[self.position_of(self.sightings.known)]]
+        seen = self.sightings[np.flatnonzero(is_chosen[self.known_at])]
         known: dict[int, list[Sighting]] = defaultdict(list)
         boxes = map(Box._make, seen.box.tolist())
         rows = seen.rows("known", "frame", "time", "track", "area", "cx", "cy", "is_moving")

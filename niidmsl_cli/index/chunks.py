@@ -6,6 +6,7 @@ A row for every frame and sighting would take five times the room, and much long
 import zlib
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from niidmsl_cli.index.blocks import Columns
@@ -73,9 +74,10 @@ def _pack(rows: Sequence[tuple[float, ...]], scales: np.ndarray) -> bytes:
 
 def _unpack(chunks: Sequence[bytes], columns: int) -> np.ndarray:
     """(columns, rows)."""
-    tables = []
+    tables = [np.empty((columns, 0), _WORD)]
     for packed in chunks:
         planes = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(8 * columns, -1)
-        folded = planes.T.copy().view(_WORD)
-        tables.append(((folded >> 1) ^ -(folded & 1)).cumsum(axis=0).T)
+        if planes.size:
+            folded = cv2.transpose(planes).view(_WORD)  # several times as fast as NumPy's
+            tables.append(((folded >> 1) ^ -(folded & 1)).cumsum(axis=0).T)
     return np.concatenate(tables, axis=1)

@@ -26,7 +26,7 @@ CLASSES = {
 }
 SIDE = 224  # twice a crop's; more finds no more, and takes longer
 LEAST_OVERLAP = 0.25  # of a detection with the object, whose box may hold its shadow too
-RIDING_SCORE = 0.5  # of a two-wheeler, for the person on it to count as a vehicle
+RIDING_SCORE = 0.5  # of a two-wheeler within the box, for the person on it to be a vehicle
 _LIBRARIES = ("torch", "torchvision", "timm", "transformers")
 
 
@@ -58,19 +58,17 @@ class Detector:
             inputs = self._processor(images=rgb, size=size, return_tensors="pt")
             outputs = self._model(**inputs)
             (found,) = self._processor.post_process_object_detection(outputs, 0.1, [(100, 100)])
-        best: dict[str, float] = {}
+        scores, is_ridden = dict.fromkeys(CLASSES, 0.0), False
         for score, number, (left, top, right, bottom) in zip(
             *(found[key].tolist() for key in ("scores", "labels", "boxes")), strict=True
         ):
-            place = Box(left, top, right - left, bottom - top)
-            shared = place.share_of(box) * box.width * box.height
-            either = place.width * place.height + box.width * box.height - shared
-            if shared > LEAST_OVERLAP * either:
-                name = self._names.get(number, "")
-                best[name] = max(best.get(name, 0), score)
-        scores = {label: max(best.get(one, 0) for one in names) for label, names in CLASSES.items()}
-        if max(best.get(one, 0) for one in _RIDDEN) > RIDING_SCORE:
-            scores["person"] = 0
+            name, place = self._names.get(number), Box(left, top, right - left, bottom - top)
+            shared, area = place.share_of(box) * box.width * box.height, place.width * place.height
+            is_ridden |= name in _RIDDEN and score > RIDING_SCORE and shared > area / 2
+            if shared > LEAST_OVERLAP * (area + box.width * box.height - shared):
+                scores |= {one: max(scores[one], score) for one in CLASSES if name in CLASSES[one]}
+        if is_ridden:
+            scores |= {"person": 0.0, "vehicle": max(scores["person"], scores["vehicle"])}
         return scores
 
 

@@ -39,8 +39,13 @@ class Table(NamedTuple):
 def write_tables(path: Path, tables: Sequence[Table]) -> None:
     """As one table. Cameras with different units have different columns."""
     columns = list(dict.fromkeys(column for table in tables for column in table.columns))
-    named = (dict(zip(table.columns, row, strict=True)) for table in tables for row in table.rows)
-    write_csv(path, columns, (map(row.get, columns) for row in named))
+    rows = (
+        row if is_alike else map(dict(zip(names, row, strict=True)).get, columns)
+        for names, own in tables
+        for is_alike in [list(names) == columns]
+        for row in own
+    )
+    write_csv(path, columns, rows)
 
 
 def tracks(answer: Answer) -> Table:
@@ -49,7 +54,7 @@ def tracks(answer: Answer) -> Table:
     def rows() -> Iterator[Sequence[Any]]:
         for path in answer.paths:
             start, end = path.start, path.end
-            elapsed, length, real = end.time - start.time, path.pixels.reading, path.units.reading
+            elapsed, (length, real) = end.time - start.time, path.length
             yield (
                 *(path.track, start.frame, end.frame),
                 *(round(time, 3) for time in (start.time, end.time, elapsed + camera.period)),

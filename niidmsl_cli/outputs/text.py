@@ -49,10 +49,7 @@ class CsvFile:
         self.write(header)
 
     def write(self, row: Iterable[Any]) -> None:
-        self._writer.writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
-            for cell in map(plain, row)
-        )
+        self._writer.writerow([cell if type(cell) is int else _guarded(cell) for cell in row])
 
     def write_numbers(self, rows: Iterable[Iterable[float | None]]) -> None:
         """Many rows at once, which need no guarding because they hold no text."""
@@ -60,6 +57,11 @@ class CsvFile:
 
     def close(self) -> None:
         self._file.close()
+
+
+def _guarded(cell: Any) -> Any:
+    cell = plain(cell)
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:

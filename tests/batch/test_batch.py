@@ -7,7 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
+from niidmsl_cli.batch.summary import write_summaries
 from niidmsl_cli.cli.main import run
+from niidmsl_cli.scoring import METRICS
 from tests.batch.footage import jobs_of, save_clip, save_sequence, summary_of
 
 HOSTILE = "=<img src=x onerror=alert(1)> #?%é"
@@ -76,6 +78,34 @@ def test_page_keeps_names_as_text_and_links_to_reports(data_set, open_page):
     links = page.eval_on_selector_all("#videos a", "links => links.map(link => link.href)")
     assert links[0] == (out / root.name / HOSTILE / "c" / "report.html").as_uri()
     assert len(links) == 4
+
+
+def test_a_batch_of_fifty_sorts_worst_first_and_fits_a_phone(tmp_path, open_page):
+    scores = [{**dict.fromkeys(METRICS, n * 7 % 50 / 50)} for n in range(1, 50)]
+    cameras = [
+        {"frames": 900 + 7 * n, "events": 1, "scores": one} for n, one in enumerate([None, *scores])
+    ]
+    job = {"error": None, "warnings": [], "seconds": 1.0, "category": "c", "status": "done"}
+    jobs = [
+        job | {"name": f"{'long_name_' * 8}{n}", "cameras": [one]} for n, one in enumerate(cameras)
+    ]
+    means = {"videos": 49, **scores[0]}
+    summary = {"jobs": jobs, "categories": {"c": means}, "mean_of_videos": means}
+    summary |= {"mean_of_categories": means, "counts": {"done": 50, "partial": 0, "failed": 0}}
+    write_summaries(tmp_path, summary, [])
+    page = open_page(tmp_path / "summary.html", width=360)
+
+    def column(number):
+        return page.locator(f"#videos td:nth-child({number})").all_inner_texts()
+
+    page.get_by_role("button", name="F", exact=True).click()
+    assert column(2) == [f"{n / 50:.3f}" for n in range(1, 50)] + ["\N{EN DASH}"]
+    score = page.locator("#videos td:nth-child(2)").first.bounding_box()
+    assert score["x"] + score["width"] < 360
+    page.get_by_role("button", name="Frames").click()
+    assert column(6)[0] == "1,243"
+    page.get_by_role("button", name="Frames").click()
+    assert column(6)[0] == "900"
 
 
 def test_cdnet_export(data_set):

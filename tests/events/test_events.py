@@ -94,7 +94,10 @@ def test_the_table_gives_frames_times_and_peak(tmp_path):
         for index, height in enumerate(heights)
     ]
     log = feed(EventLog(1 / 25, Settings()), visit)
-    cameras = [CameraReport("quiet", 5, 64, 48), CameraReport("=gate", 5, 64, 48, log.events)]
+    cameras = [
+        CameraReport("quiet", 5, Format(64, 48)),
+        CameraReport("=gate", 5, Format(64, 48), log.events),
+    ]
     write_events(tmp_path / "events.csv", cameras)
     assert read_rows(tmp_path / "events.csv") == [
         {
@@ -110,7 +113,7 @@ def test_the_table_gives_frames_times_and_peak(tmp_path):
             "start_timecode": "01:01:01.500",
             "end_timecode": "01:01:02.500",
             "kind": "motion",
-            **dict.fromkeys(("start_clock", "end_clock", "file", "file_time"), ""),
+            **dict.fromkeys(("start_clock", "end_clock", "file", "file_time", "label"), ""),
             **{"x": "0", "y": "0", "width": "10", "height": "5", "track": "1"},
         }
     ]

@@ -16,7 +16,7 @@ from niidmsl_cli.index.writer import CameraWriter, IndexWriter
 from niidmsl_cli.media.source import Footage
 from niidmsl_cli.options.settings import Settings
 from niidmsl_cli.outputs.report.summary import CameraReport, write_events
-from niidmsl_cli.tracking.records import Box, Change, Moment, Record, Sighting
+from niidmsl_cli.tracking.records import Box, Change, Crop, Moment, Record, Sighting
 from tests.data import REPOSITORY
 from tests.events.test_stationary import drop
 from tests.pipeline.footage import read_csv, write_video
@@ -24,7 +24,7 @@ from tests.scene.synthetic import BLUE, route
 
 RELEASED = Path(__file__).with_name("released")
 HOUR = 25 * 3600  # frames
-CROP = np.random.default_rng(0).bytes(3000)
+CROP = np.random.default_rng(0).bytes(2000)  # the mean of those of real clips
 
 
 def store(path, records, last_changes=(), is_live=False):
@@ -52,7 +52,12 @@ def traffic(frames, objects):
             for centre in [((300 * age + cx) / 100, cy / 100)]
         ]
         ended = [track - objects for track in tracks if turn and not age]
-        crops = [(track, CROP) for track in tracks if not age]
+        crops = [
+            Crop(track, n, Box(14, 14, 72, 72), CROP)
+            for track in tracks
+            if not age
+            for n in range(3)
+        ]
         yield Record(frame, time, sightings=sightings, ended=ended, changes=[], crops=crops)
 
 
@@ -65,7 +70,7 @@ def test_records_come_back_as_they_were_stored(tmp_path):
     last = [change._replace(state="parked", track=None)]
     (camera,) = Index(store(tmp_path / "index.sqlite", records, last)).cameras
     assert list(camera.records()) == records
-    assert (camera.last_changes(), camera.is_finished) == (last, True)
+    assert (camera.changes_after(), camera.is_finished) == (last, True)
 
 
 def test_events_and_tables_come_from_the_index_alone(tmp_path, monkeypatch):
@@ -82,16 +87,16 @@ def test_events_and_tables_come_from_the_index_alone(tmp_path, monkeypatch):
     shutil.rmtree(tmp_path / "gate")
 
     (camera,) = open_run(tmp_path / "copy").cameras
-    write_events(tmp_path / "events.csv", [CameraReport(camera.name, 0, 0, 0, camera.events)])
+    write_events(
+        tmp_path / "events.csv", [CameraReport(camera.name, 0, Format(0, 0), camera.events)]
+    )
     assert read_csv(tmp_path / "events.csv") == read_csv(out / "events.csv")
     assert [event.kind for event in camera.events] == ["motion", "left", "motion", "left"]
     assert len({event.file for event in camera.events}) == 2
     assert camera.events[-1].start_clock.day == 15
     for name, table in (("boxes", camera.boxes), ("tracks", camera.tracks)):
-        written = np.genfromtxt(
-            out / "gate" / f"{name}.csv", table.dtype, delimiter=",", names=True
-        )
-        assert table.tolist() == written.tolist() != []
+        written = [list(row.values()) for row in read_csv(out / "gate" / f"{name}.csv")]
+        assert [list(map(str, row)) for row in table.tolist()] == written != []
 
 
 def test_a_quiet_hour_takes_under_a_megabyte(tmp_path):
@@ -153,6 +158,8 @@ def test_the_present_schema_has_a_saved_example_and_is_documented(tmp_path):
         ("DELETE FROM chunks WHERE first_frame = 0", "damaged"),
         ("DROP TABLE tracks", "damaged"),
         ("UPDATE run SET settings = '[]'", "damaged"),
+        ("UPDATE cameras SET name = '../elsewhere'", "damaged"),
+        ("UPDATE cameras SET zones = '[1]'", "damaged"),
         ("PRAGMA application_id = 7", "not an index"),
         ("PRAGMA user_version = 99", "has format 99 .* upgrade"),
     ],

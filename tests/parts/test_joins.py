@@ -62,8 +62,7 @@ def test_the_overlay_shows_a_track_by_one_number_on_both_sides_of_a_join(unbroke
 
 def test_the_page_covers_all_the_parts(unbroken, open_page):
     page = open_page(unbroken / "report.html", beside="yard/clips/*")
-    labels = page.locator(".panes").evaluate_all("all => all.map(one => one.dataset.label)")
-    frames = [int(label.split()[1]) for label in labels]
+    frames = page.locator(".panes").evaluate_all("all => all.map(one => Number(one.dataset.frame))")
     assert frames == sorted(frames)
     assert {frame // 200 for frame in frames} == {0, 1, 2, 3, 4}
     assert page.locator(".panes:visible").count() == 1

@@ -85,7 +85,7 @@ def test_clips_are_named_by_time_of_day_and_keep_their_sound(night):
 def test_report_shows_and_filters_by_time_of_day_and_plays_sound(night, open_page):
     page = open_page(night / "report.html", beside="*/clips/*.mp4")
     assert page.locator(".card b").all_inner_texts() == ["23:59:51.0", "23:59:57.0", "00:00:06.5"]
-    assert "00:00:00" in page.locator(".lanes .x").all_inner_texts()
+    assert "00:00:00\n03-15" in page.locator(".lanes .x").all_inner_texts()
     page.locator("[name=from]").fill("23:59:55")
     page.locator("[name=to]").fill("0:00")
     page.locator(".card").click()

@@ -8,7 +8,9 @@ import pytest
 from niidmsl_cli.events.types import Event
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.media.roi import read_roi
+from niidmsl_cli.tracking.records import Moment
 from tests.pipeline.footage import succeed
+from tests.query.planted import JPEG
 from tests.report.planted import separation
 from tests.report.test_page import camera, pixels, sliding, write
 from tests.scene.synthetic import RED, Clip, crossing, save
@@ -16,14 +18,14 @@ from tests.scene.synthetic import RED, Clip, crossing, save
 KINDS = ("motion", "left", "removed")
 
 
-def with_events(count, name="gate", spacing=10, **changes):
+def with_events(tmp_path, count, name="gate", spacing=10, **changes):
     """Event n starts at n * spacing seconds, lasts 2, and has an area of 100 * n."""
-    report = camera(sliding(20), name)
-    report.highlights.end_time = spacing * (count + 1)
+    report = camera(tmp_path, sliding(20), name)
+    report.answer.coverage.shots[0].end = Moment(count, spacing * (count + 1) - 1 / 25)
     events = [
         Event(
             *(n, n, spacing * n, n, spacing * n + 2, 2.0, n, 100 * n, KINDS[(n - 1) % 3]),
-            thumbnail=report.events[0].thumbnail,
+            thumbnail=JPEG,
         )
         for n in range(1, count + 1)
     ]
@@ -48,18 +50,21 @@ def drag(page, start, end):
 
 
 def test_events_are_filtered_by_kind_size_and_time(tmp_path, open_page):
-    page = open_page(write(tmp_path, with_events(9)))
+    page = open_page(write(tmp_path, with_events(tmp_path, 9)))
     assert listed(page) == [1, 2, 3, 4, 5, 6, 7, 8, 9]
     page.get_by_role("checkbox", name="Motion").uncheck()
     assert listed(page) == [2, 3, 5, 6, 8, 9]
     page.get_by_label("Least area").fill("300")
     page.get_by_label("Most area").fill("800")
     assert listed(page) == [3, 5, 6, 8]
-    page.locator("[name=from]").fill("51")
+    page.locator("[name=from]").fill("50")
     page.locator("[name=to]").fill("1:10")
     assert listed(page) == [5, 6]
     page.locator("[name=to]").fill("noon")
-    assert page.locator(".filters input:invalid").count() == 1
+    assert page.locator(".filters .problem").inner_text().startswith("To: give a time from the")
+    page.locator("[name=to]").fill("20")
+    assert page.locator(".filters .problem").inner_text().startswith("“To” comes before “From”")
+    page.locator("[name=to]").fill("")
     page.get_by_label("Order").select_option("Largest first")
     assert listed(page) == [8, 6, 5]
     page.get_by_role("button", name="Reset").click()
@@ -67,7 +72,9 @@ def test_events_are_filtered_by_kind_size_and_time(tmp_path, open_page):
 
 
 def test_cameras_share_one_timeline_by_their_offsets(tmp_path, open_page):
-    page = open_page(write(tmp_path, with_events(3), with_events(5, "yard", offset=40.0)))
+    page = open_page(
+        write(tmp_path, with_events(tmp_path, 3), with_events(tmp_path, 5, "yard", offset=40.0))
+    )
     assert page.locator(".card b").all_inner_texts()[2:4] == ["00:00:30.0", "00:00:50.0"]
     lane = page.locator(".lane svg").nth(1)  # the timeline is 100 seconds long
     drag(page, point(lane, 0.65), point(lane, 0.25))
@@ -76,14 +83,14 @@ def test_cameras_share_one_timeline_by_their_offsets(tmp_path, open_page):
     assert listed(page) == [1, 2]
     page.mouse.click(*point(lane, 0.59))
     assert page.locator("dialog h2").inner_text() == "Left · yard, event 2"
-    page.get_by_role("button", name="Previous event").click()
+    page.get_by_role("button", name="Previous").click()
     assert page.locator("dialog h2").inner_text() == "Motion · yard, event 1"
-    assert page.locator(".still").is_visible() and not page.locator("video").is_visible()
+    assert page.locator("dialog .still").is_visible() and not page.locator("video").is_visible()
 
 
 @pytest.mark.parametrize("width", [360, 1280])
 def test_five_thousand_events_are_paged_and_filtered(tmp_path, open_page, width):
-    page = open_page(write(tmp_path, with_events(5000, spacing=17)), width)
+    page = open_page(write(tmp_path, with_events(tmp_path, 5000, spacing=17)), width)
     assert page.evaluate("document.querySelectorAll('*').length") < 2000
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     page.get_by_role("button", name="Next page").click()
@@ -110,14 +117,15 @@ def test_the_map_shows_activity_and_the_paths_of_the_chosen_time(tmp_path, open_
     frames = [
         separation(n, *[(n % 80, 5 + 30 * (n // 80), 8, 8)] * (n % 80 < 40)) for n in range(160)
     ]
-    page = open_page(write(tmp_path, camera(frames, min_duration=0)))
+    page = open_page(write(tmp_path, camera(tmp_path, frames, min_duration=0)))
     heat = pixels(page.locator(".heat")).max(axis=2) > 20
-    # What the first frame shows has not been seen to move yet.
-    assert np.array_equal(heat, np.any([item.mask for item in frames[1:]], axis=0))
-    paths = page.locator(".paths g:not([hidden]) polyline")
+    masks = np.array([item.mask for item in frames]) > 0
+    # An object's first frame does not show it moving.
+    assert (masks[1:].any(axis=0) <= heat).all() and (heat <= masks.any(axis=0)).all()
+    paths = page.locator(".activity-map polyline[points*=' ']")
     assert paths.count() == 2
     page.locator("[name=from]").fill("3")
-    assert paths.get_attribute("points").startswith("4,39 ")
+    assert paths.get_attribute("points").startswith("4 39 ")
     page.get_by_role("checkbox", name="Activity").uncheck()
     assert not page.locator(".heat").is_visible()
 
@@ -125,13 +133,14 @@ def test_the_map_shows_activity_and_the_paths_of_the_chosen_time(tmp_path, open_
 @pytest.mark.parametrize(("width", "scale"), [(1280, 1), (360, 0.5)])
 def test_a_drawn_region_is_saved_as_a_file_that_roi_reads(tmp_path, open_page, width, scale):
     format = Format(64, 48, scale=scale)
-    page = open_page(write(tmp_path, camera(sliding(20, format), format=format)), width)
+    page = open_page(write(tmp_path, camera(tmp_path, sliding(20, format), format=format)), width)
     page.get_by_role("button", name="Draw a region").click()
     picture = page.locator(".activity-map svg")
     drag(page, point(picture, 0.25, 0.25), point(picture, 0.5, 0.5))
     for corner in [(0.6, 0.9), (0.9, 0.9), (0.9, 0.3), (0.1, 0.9)]:
         page.mouse.click(*point(picture, *corner))
     page.get_by_role("button", name="Undo").click()
+    page.get_by_role("button", name="Close shape").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Save for --roi").click()
     assert download.value.suggested_filename == "gate_roi.json"

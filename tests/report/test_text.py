@@ -11,7 +11,7 @@ from niidmsl_cli.outputs.report.summary import (
     write_report_json,
 )
 from niidmsl_cli.outputs.text import clock, write_csv
-from tests.report.planted import NOISE, read_rows
+from tests.report.planted import FORMAT, NOISE, read_rows
 
 
 def test_report_json_is_strict_and_has_the_documented_keys(tmp_path):
@@ -21,7 +21,7 @@ def test_report_json_is_strict_and_has_the_documented_keys(tmp_path):
         timings={"fit": np.float32(0.5), "never": float("inf")},
         warnings=["caf\udce9 is not UTF-8"],
         model=ModelReport(2, 3, [-9.0, -5.0, float("nan")], {"gate": NOISE}),
-        cameras=[CameraReport("gate", 10, 64, 48, details={"step": 2})],
+        cameras=[CameraReport("gate", 10, FORMAT, details={"step": 2})],
     )
     write_report_json(tmp_path / "report.json", job)
     assert json.loads((tmp_path / "report.json").read_bytes(), parse_constant=pytest.fail) == {

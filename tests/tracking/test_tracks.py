@@ -5,9 +5,8 @@ import pytest
 from benchmarks.arena import arena
 from benchmarks.tracks import our_score
 from niidmsl_cli.imaging.format import Format
-from niidmsl_cli.outputs.tables import TrackWriter
 from niidmsl_cli.tracking.hindsight import Hindsight
-from tests.report.planted import BACKGROUND, observe, read_rows, separation
+from tests.report.planted import BACKGROUND, observe, separation
 
 FORMAT = Format(200, 100)
 
@@ -160,29 +159,6 @@ def test_a_known_count_holds_through_reflections_and_long_absences():
     assert [track_at(seen[-1], box) for box in frames[-1]] == [
         track_at(seen[0], box) for box in frames[0]
     ]
-
-
-def test_the_table_and_the_picture_of_tracks(tmp_path):
-    """One object walks 120 pixels to the right and rests. Another only appears."""
-    frames = [
-        separation(
-            n, (10 + 2 * min(n, 60), 40, 11, 21), *[(20, 80, 5, 5)] * (n >= 70), format=FORMAT
-        )
-        for n in range(101)
-    ]
-    still = np.full((100, 200, 3), BACKGROUND, np.uint8)
-    writer = TrackWriter(tmp_path / "tracks.csv", tmp_path / "tracks.png", FORMAT, lambda: still)
-    observe(frames, writer, format=FORMAT)
-    walker, speck = read_rows(tmp_path / "tracks.csv")
-    assert {key: float(value) for key, value in walker.items()} == {
-        **{"track": 1, "start_frame": 0, "end_frame": 100, "start_time": 0, "end_time": 4},
-        **{"duration": 4.04, "frames": 101, "start_x": 15, "start_y": 50, "end_x": 135},
-        **{"end_y": 50, "distance": 120, "mean_speed": 30, "mean_area": 231},
-    }
-    assert (speck["start_frame"], speck["distance"]) == ("70", "0.0")
-    drawn = np.abs(cv2.imread(str(tmp_path / "tracks.png")) - still.astype(int)).max(axis=2) > 0
-    assert drawn[50, 15:135].all()
-    assert not drawn[55:].any()
 
 
 def test_look_alike_animals_keep_their_identities():

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-import cv2
 import numpy as np
 
-from niidmsl_cli.events.paths import BOX, ELAPSED, PLACE, Trajectory
+from niidmsl_cli.events.paths import BOX, ELAPSED, Trajectory
 from niidmsl_cli.events.types import Event
+from niidmsl_cli.imaging.spread import spread
 from niidmsl_cli.media.time.clock import iso
 from niidmsl_cli.outputs.report.pictures import data_url
 from niidmsl_cli.outputs.report.summary import CameraReport
@@ -84,13 +84,7 @@ class Items:
     def object(self, path: Trajectory) -> dict[str, Any]:
         answer = self._camera.answer
         assert answer
-        points = path.points
-        if len(points) > self._most_points:
-            points = np.vstack(
-                [points[: -1 : math.ceil(len(points) / self._most_points)], points[-1:]]
-            )
-        outline = cv2.approxPolyDP(points[:, PLACE] + 0.5, PATH_TOLERANCE, False)
-        times = 1000 * points[:, ELAPSED]
+        outline = self._thinned(path.corners(PATH_TOLERANCE))
         calibration = answer.question.calibration
         return {
             "kind": "object",
@@ -100,18 +94,31 @@ class Items:
             "duration": round(path.end.time - path.start.time + answer.camera.period, 3),
             "frames": [path.start.frame, path.end.frame],
             "area": round(path.total_area / path.frames),
-            "length": round(path.pixels.reading),
-            "distance": calibration and f"{path.units.reading:,.4g} {calibration.unit}",
+            "length": round(path.length[0]),
+            "distance": calibration and f"{path.length[1]:,.4g} {calibration.unit}",
             "scene": path.scene,
             "labels": list(filter(None, [self._labels.get(path.track)])),
             "shapes": self._shapes([path.track], -math.inf, math.inf),
             "colour": "#" + bytes(path.colour).hex(),
-            "points": outline.round().astype(int).ravel().tolist() if path.is_journey else [],
-            # Milliseconds from its start, each with the box in the frame.
-            "boxes": np.column_stack([times, points[:, BOX]]).round().astype(int).tolist()
-            if self._has_clips
+            "points": (outline + 0.5).round().astype(int).ravel().tolist()
+            if path.is_journey
             else [],
+            "boxes": self._boxes(path) if self._has_clips else [],
         }
+
+    def _boxes(self, path: Trajectory) -> list[list[int]]:
+        """Milliseconds from its start, each with its box in the frame."""
+        points = self._thinned(path.points)
+        return (
+            np.column_stack([1000 * points[:, ELAPSED], points[:, BOX]])
+            .round()
+            .astype(int)
+            .tolist()
+        )
+
+    def _thinned(self, points: np.ndarray) -> np.ndarray:
+        is_long = len(points) > self._most_points
+        return points[spread(len(points), self._most_points)] if is_long else points
 
     def _time(self, time: float) -> float:
         return round(time + self._shift, 3)

@@ -1,10 +1,12 @@
 """A finished job as plain data, and the files that list it."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from niidmsl_cli.events.answer import Answer
 from niidmsl_cli.events.lines import DIRECTIONS
@@ -15,10 +17,12 @@ from niidmsl_cli.outputs.tables import EVENT_COLUMNS, event_record
 from niidmsl_cli.outputs.text import plain, write_csv, write_json
 from niidmsl_cli.scene.types import Model, Stretch
 lazy from niidmsl_cli.outputs.components import input_units
-lazy from niidmsl_cli.outputs.report.highlights import Shown
 lazy from niidmsl_cli.scene.multiview.channels import sensor_models
-lazy from niidmsl_cli.scoring import Scorer
-lazy from niidmsl_cli.solver import Mixture
+
+if TYPE_CHECKING:  # a dataclass resolves even lazy imports, and a query has no use for the engine
+    from niidmsl_cli.outputs.report.highlights import Shown
+    from niidmsl_cli.scoring import Scorer
+    from niidmsl_cli.solver import Mixture
 
 FORMAT_VERSION = 1
 
