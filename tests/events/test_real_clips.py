@@ -20,10 +20,6 @@ CLIPS = DATA / "clips"
 pytestmark = needs_data
 
 
-def missed(*values, reason):
-    return pytest.param(*values, marks=pytest.mark.xfail(reason=reason))
-
-
 @pytest.fixture
 def watch(tmp_path):
     def camera(clip, *options):
@@ -73,7 +69,7 @@ def test_people_who_cross_and_walk_together_keep_their_tracks():
     ("clip", "count"),
     [
         ("mouse", 1),
-        missed("four_cars", 4, reason="the camera creeps, so specks on the road wander"),
+        ("four_cars", 4),
         ("surf", 0),
         ("rain_yard", 0),
     ],
@@ -132,7 +128,6 @@ def test_a_vehicle_is_one_motion_event(watch, clip, expected):
     assert kinds(watch(f"reports/{clip}.mp4").events) == expected
 
 
-@pytest.mark.xfail(reason="the one track is seen in every frame, but its path is 9% too long")
 def test_a_tether_adds_nothing_to_the_distance_walked(watch):
     (track,) = watch("reports/tether.mp4", "--objects", 1).tracks
     moments = map(cv2.moments, np.uint8(decode(DATA / "reports/tether_truth.mkv", "gray") == 255))
