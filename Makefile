@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 TRAINING := .venv/.training
+CLASSIFYING := .venv/.classifying
 
-.PHONY: setup demo test lint samples picture cli-docs wheel-check setup-training labels train folds accuracy ablation troubles views paper bench-solver bench bench-recording bench-day bench-live
+.PHONY: setup demo test lint samples picture cli-docs wheel-check setup-training setup-classify labels train folds accuracy ablation troubles views paper bench-solver bench bench-recording bench-day bench-query bench-live
 
 setup: $(READY)
 
@@ -44,9 +45,14 @@ $(TRAINING): $(READY)
 
 setup-training: $(TRAINING)
 
+$(CLASSIFYING): $(READY)
+	$(BIN)/pip install --quiet --editable ".[classify]"
+	touch $@
+
+setup-classify: $(CLASSIFYING)
+
 # Frames that have been labelled before are kept.
-labels: $(TRAINING)
-	$(BIN)/pip install --quiet --editable ".[label]"
+labels: $(CLASSIFYING)
 	$(BIN)/python -m training.labelling
 
 train: $(TRAINING) labels
@@ -84,6 +90,9 @@ bench: $(READY)
 
 bench-day: $(READY)
 	$(BIN)/python -m benchmarks.day $(ARGS)
+
+bench-query: $(READY)
+	$(BIN)/python -m benchmarks.query $(CASES)
 
 bench-live: $(READY)
 	$(BIN)/python -m benchmarks.live

@@ -12,15 +12,19 @@ from niidmsl_cli import open_run, subtract_background
 
 RATE = 10
 # Each line is at this x or y, right across the picture. Zones are left, top, right and bottom.
-LINES = {"west": (0, 150), "east": (0, 380), "across": (1, 170)}
+LINES = {"west": (0, 150), "middle": (0, 280), "east": (0, 380)}
+ACROSS = {f"x = {x}": (0, x) for x in range(40, 441, 40)}  # the way that people walk
+ALONG = {f"y = {y}": (1, y) for y in range(110, 251, 20)}
 ZONES = {"crossroads": (200, 90, 330, 190), "east road": (350, 60, 479, 260)}
 
 
-def pets_counts(data: Path, run: Path, scratch: Path) -> dict[str, tuple[float, float]]:
+def pets_counts(
+    data: Path, run: Path, scratch: Path, places: dict[str, tuple[int, int]] = LINES
+) -> dict[str, tuple[float, float]]:
     """What the run gives and what is true, by name."""
     lines = {
         name: [[at, end] if axis == 0 else [end, at] for end in (0, 480)]
-        for name, (axis, at) in LINES.items()
+        for name, (axis, at) in places.items()
     }
     zones = {name: [[a, b], [c, b], [c, d], [a, d]] for name, (a, b, c, d) in ZONES.items()}
     (scratch / "pets.json").write_text(json.dumps({"zones": zones, "lines": lines}))
@@ -31,17 +35,17 @@ def pets_counts(data: Path, run: Path, scratch: Path) -> dict[str, tuple[float, 
         else:
             found[f"{row['zone']}, visits"] += row["visits"]
             found[f"{row['zone']}, seconds"] += row["time_spent"]
-    true = _true_counts(np.loadtxt(data / "real/pets09_mot.txt", delimiter=","))
+    true = _true_counts(np.loadtxt(data / "real/pets09_mot.txt", delimiter=","), places)
     return {name: (found[name], true[name]) for name in found}
 
 
-def _true_counts(truth: np.ndarray) -> Counter[str]:
+def _true_counts(truth: np.ndarray, places: dict[str, tuple[int, int]]) -> Counter[str]:
     """Every change of side by a box's centre is a crossing, and every entry a visit."""
     counts = Counter[str]()
     for person in np.unique(truth[:, 1]):
         own = truth[truth[:, 1] == person]
         centres = (own[:, 2:4] - 1 + own[:, 4:6] / 2)[own[:, 0].argsort()]
-        for name, (axis, at) in LINES.items():
+        for name, (axis, at) in places.items():
             counts[f"{name}, crossings"] += np.count_nonzero(np.diff(centres[:, axis] > at))
         for name, edges in ZONES.items():
             is_inside = ((centres >= edges[:2]) & (centres <= edges[2:])).all(axis=1)
@@ -60,6 +64,11 @@ def main() -> None:
         )
         for name, (found, true) in pets_counts(data, run, Path(folder)).items():
             print(f"| {name} | {found:g} | {true:g} |")
+        for name, places in ("across", ACROSS), ("along", ALONG):
+            counts = pets_counts(data, run, Path(folder), places)
+            found, true = np.array([counts[f"{line}, crossings"] for line in places]).T
+            error = np.abs(found - true).sum() / true.sum()
+            print(f"{len(places)} lines {name} the road are wrong by {error:.0%} of the crossings")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from niidmsl_cli.media.time.clock import Clock
 _SLACK = 2e-6
 # Lengths that look round on a clock, in seconds.
 _ROUND_LENGTHS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 10800, 21600, 86400)
-MOST_CHARTED = 100
+MOST_CHARTED = 30
 
 
 def round_length(seconds: float) -> float:

@@ -161,11 +161,11 @@ def test_paths_and_boxes_lie_on_their_own_scene(page, night):
 
 
 def test_the_player_marks_the_object(page):
-    """It passes the middle of the picture at 16 s, and the clip starts 2 s before it comes."""
+    """It is halfway across at 16 s, and the clip starts 2 s before it comes, at 12.2 s."""
     page.find(".card").click()
     video = "document.querySelector('video')"
     page.wait_for(f"{video}.readyState > 1")
-    page.evaluate(f"[{video}.pause(), {video}.currentTime = 16 - REVIEW.events[0].clipStart]")
+    page.evaluate(f"[{video}.pause(), {video}.currentTime = 2 + 16 - 12.2]")
     marked = "[...document.querySelectorAll('.stage rect')].map(one => one.getBBox())"
     page.wait_for(f"{marked}.some(box => Math.hypot(box.x - 56, box.y - 17, box.width - 16) < 3)")
 
@@ -225,6 +225,9 @@ def test_a_busy_scene_is_reviewed_by_object_and_label(page, tmp_path):
     page.find("[value=vehicle]").click()
     assert page.texts(".card .key") == ["Object #1", "Object #3", "Object #4"]
     assert len(page.texts(".activity-map .paths polyline")) == 3
+    page.find(".card:nth-child(2)").click()
+    assert page.find("dialog h2").text == "Object · gate, track 3"
+    assert " · person · " in page.find(".facts").text
 
 
 def test_what_is_drawn_is_what_is_saved(page, night, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 from niidmsl_cli.events.types import Event
 from niidmsl_cli.imaging.format import Format
 from niidmsl_cli.media.roi import read_roi
-from niidmsl_cli.tracking.records import Moment
+from niidmsl_cli.tracking.records import Box, Moment
 from tests.pipeline.footage import succeed
 from tests.query.planted import JPEG
 from tests.report.planted import separation
@@ -25,6 +25,7 @@ def with_events(tmp_path, count, name="gate", spacing=10, **changes):
     events = [
         Event(
             *(n, n, spacing * n, n, spacing * n + 2, 2.0, n, 100 * n, KINDS[(n - 1) % 3]),
+            box=Box(4, 4, 8, 8),
             thumbnail=JPEG,
         )
         for n in range(1, count + 1)

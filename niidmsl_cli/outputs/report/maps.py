@@ -13,7 +13,7 @@ from niidmsl_cli.outputs.report.pictures import jpeg_url, png_url
 MAP_SIDE, SMALL_MAP_SIDE = 960, 400
 LARGE_MAPS, MOST_MAPS = 8, 100  # of a camera's scenes, those with the most tracks first
 HEAT_LEVELS = 32  # few enough for a small PNG
-HEAT_OPACITY = 0.75
+HEAT_OPACITY = 0.6
 
 
 def scene_maps(answer: Answer) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ function cardOf(item, template) {
   const [picture, kind, time, facts] = card.children;
   if (thumbnailOf(item)) picture.src = thumbnailOf(item);
   kind.classList.add(item.kind);
-  kind.textContent = `${KINDS[item.kind]} #${item.number}${filmOf(item) ? " ▸" : ""}`;
+  kind.textContent = `${KINDS[item.kind]} #${item.number}${filmOf(item) ? "\u00a0▸" : ""}`;
   time.textContent = clock(item.start, false);
   facts.textContent = [
     HAS_DATES && clock(item.start).slice(0, 10),

@@ -42,7 +42,7 @@ function pathElement(object) {
 
 function factsOf(item) {
   const start = clock(item.start, true);
-  const stay = item.until === null ? "no removal was seen" : `taken at ${clock(item.until)}`;
+  const stay = item.until ? `taken at ${clock(item.until)}` : "no removal was seen";
   const times = { left: `${start}; ${stay}`, removed: start };
   return [
     times[item.kind] ?? `${start} to ${clock(item.end, false)}`,
