@@ -30,7 +30,10 @@ def key_frames(block: Block) -> np.ndarray:
     comes_back = np.repeat(~is_away[lasts], lasts + 1 - firsts)
     is_key[known[seen.is_moving & (never | (comes_back & is_away & differing(is_away)))]] = True
 
-    areas = np.bincount(own, seen.area * seen.is_moving, len(frames)) * ~is_key
+    # A late sighting comes with a key frame, and adds to the area that its own frame had.
+    is_late = seen.known != seen.frame
+    areas = np.bincount(own, seen.area * (seen.is_moving & ~is_late), len(frames))
+    is_key[own[is_late]] |= areas[own[is_late]] > 0
     stretch = np.cumsum(is_key) - 1
     peaks = np.flatnonzero(areas == np.maximum.reduceat(areas, np.flatnonzero(is_key))[stretch])
     is_key[peaks[differing(stretch[peaks])]] = True

@@ -35,7 +35,7 @@ class Index:
     """Anything that is wrong with the file raises InputError, here or while it is read."""
 
     def __init__(self, path: Path, is_shared: bool = True) -> None:
-        """Unless it `is_shared` with other programs, it needs no locks."""
+        """Unless it `is_shared` with other programs, it needs no locks and no check."""
         self._path = path
         self._address = f"{path.absolute().as_uri()}?mode=rw&nolock={int(not is_shared)}"
         if not path.is_file():
@@ -53,7 +53,7 @@ class Index:
                     f"{path}: the index has format {version} and this program reads formats up to "
                     f"{INDEX_VERSION}; upgrade niidmsl"
                 )
-            if self.rows("PRAGMA quick_check") != [("ok",)]:
+            if is_shared and self.rows("PRAGMA quick_check") != [("ok",)]:
                 raise ValueError("damaged pages")
             ((settings,),) = self.rows("SELECT settings FROM run")
             self.settings = Settings().updated(json.loads(settings))
@@ -141,10 +141,9 @@ class IndexedCamera:
         following = next((end for start, end, *_ in self._chunks if start > last), None)
         count = 0
         for group in batched(wanted, BLOCK_CHUNKS, strict=False):
+            end = following if following and group[-1] is wanted[-1] else group[-1][1]
             with self._index.checking():
-                block = self._block(
-                    group[0][0], (group[-1] is wanted[-1] and following) or group[-1][1]
-                )
+                block = self._block(group[0][0], end)
             count += len(block.frames)
             yield block
         with self._index.checking():

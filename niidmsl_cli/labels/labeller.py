@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -21,11 +20,11 @@ LEAST_SCORE = 0.5  # on average over the crops
 class Labeller:
     def __init__(self, model: str, threads: int) -> None:
         self._model, self._threads, self._memory = model, threads, LabelMemory(model)
+        self._detector: Detector | None = None
 
-    @cached_property
-    def detector(self) -> Detector:
-        """Loaded when it is first needed."""
-        return Detector(self._model, self._threads)
+    def load(self) -> Detector:
+        self._detector = self._detector or Detector(self._model, self._threads)
+        return self._detector
 
     def labels(
         self, camera: IndexedCamera, tracks: Collection[int], progress: Progress
@@ -46,7 +45,7 @@ class Labeller:
             rgb = cv2.imdecode(np.frombuffer(crop.jpeg or b"\0", np.uint8), cv2.IMREAD_COLOR_RGB)
             if rgb is None or min(crop.box[2:]) <= 0:
                 continue
-            for label, score in self.detector.scores(rgb, crop.box).items():
+            for label, score in self.load().scores(rgb, crop.box).items():
                 totals[label] += score
             best, second, _ = sorted(totals.values(), reverse=True)
             if best >= needed and best - second >= len(crops) - looks:  # the rest cannot change it

@@ -140,13 +140,10 @@ class Settings:
     def from_anywhere(self) -> Settings:
         """With absolute paths, for a worker that has a working directory of its own."""
         paths = {name: [one.absolute() for one in getattr(self, name)] for name in _PATH_SETTINGS}
-        folder = (
-            Path(self.classifier) if self.classifier and Path(self.classifier).is_dir() else None
-        )
-        models = {"weights": self.weights and self.weights.absolute()}
-        return self.updated(
-            paths | models | {"classifier": folder.absolute() if folder else self.classifier}
-        )
+        changes: dict[str, Any] = {**paths, "weights": self.weights and self.weights.absolute()}
+        if self.classifier and Path(self.classifier).is_dir():
+            changes["classifier"] = Path(self.classifier).absolute()
+        return self.updated(changes)
 
     def without_questions(self) -> Settings:
         return replace(self, **{name: getattr(Settings, name) for name in QUESTIONS})

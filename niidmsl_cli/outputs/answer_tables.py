@@ -23,6 +23,11 @@ class Table(NamedTuple):
     columns: Sequence[str]
     rows: Iterable[Sequence[Any]]
 
+    def widened(self, columns: list[str]) -> Iterable[Iterable[Any]]:
+        if list(self.columns) == columns:
+            return self.rows
+        return (map(dict(zip(self.columns, row, strict=True)).get, columns) for row in self.rows)
+
     def array(self) -> np.ndarray:
         """An empty cell is an empty text, 0 or NaN."""
         kinds = [
@@ -39,13 +44,7 @@ class Table(NamedTuple):
 def write_tables(path: Path, tables: Sequence[Table]) -> None:
     """As one table. Cameras with different units have different columns."""
     columns = list(dict.fromkeys(column for table in tables for column in table.columns))
-    rows = (
-        row if is_alike else map(dict(zip(names, row, strict=True)).get, columns)
-        for names, own in tables
-        for is_alike in [list(names) == columns]
-        for row in own
-    )
-    write_csv(path, columns, rows)
+    write_csv(path, columns, (row for table in tables for row in table.widened(columns)))
 
 
 def tracks(answer: Answer) -> Table:
@@ -122,21 +121,21 @@ def counts(answer: Answer) -> Table:
     def rows() -> Iterator[Sequence[Any]]:
         for period, found in _periods(answer):
             for subject in subjects:
-                (name, direction, label), tally = subject, found.get(subject, nothing)
-                count, stay = tally.count, tally.stay
-                if direction:
-                    cells = name, None, direction, label, count, None, None, None
-                    yield camera.name, *period, *cells, *_real(answer, None)
-                else:
-                    spent = round(stay.seconds, 3), round(max(stay.pixels, 0.0), 2)
-                    cells = None, name, None, label, None, count, *spent  # type: ignore[assignment]
-                    yield camera.name, *period, *cells, *_real(answer, stay.units)
+                yield camera.name, *period, *_counted(answer, subject, found.get(subject, nothing))
 
     columns = (
         *("camera", "start_time", "end_time", "start_clock", "recorded"),
         *("line", "zone", "direction", "label", "crossings", "visits", "time_spent", "distance"),
     )
     return Table((*columns, *_real_columns(answer, "distance_{}")), rows())
+
+
+def _counted(answer: Answer, subject: Subject, tally: Tally) -> Sequence[Any]:
+    (name, direction, label), stay = subject, tally.stay
+    if direction:
+        return name, None, direction, label, tally.count, None, None, None, *_real(answer, None)
+    spent = round(stay.seconds, 3), round(max(stay.pixels, 0.0), 2)
+    return None, name, None, label, None, tally.count, *spent, *_real(answer, stay.units)
 
 
 def _periods(answer: Answer) -> Iterator[tuple[Sequence[Any], dict[Subject, Tally]]]:

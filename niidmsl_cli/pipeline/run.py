@@ -4,7 +4,7 @@ import functools
 import importlib
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -92,8 +92,10 @@ def open_job(job: Job, resources: ExitStack) -> OpenJob:
         if settings.aligned:
             check_aligned(cameras)
         cameras[0].notes += notes
-        labeller = Labeller(settings.detector, settings.threads) if settings.detector else None
-        _ = labeller and labeller.detector  # a model that cannot be had is refused before the work
+        labeller = None
+        if settings.detector:
+            labeller = Labeller(settings.detector, settings.threads)
+            labeller.load()  # a model that cannot be had is refused before the work
     known = {warning for camera in cameras for warning in camera.footage.warnings}
     return OpenJob(job, settings, cameras, saved, network, job_log, known, labeller)
 
@@ -178,8 +180,11 @@ def run_pass(
     release_free_memory()
     with job_log.timed("query"):
         for number, run in enumerate(runs):
-            with suppress(*([InputError, IndexError] if index.failure else [])):
+            try:
                 run.answer = answer_camera(opened, index, number, folder.path, progress)
+            except InputError, IndexError:
+                if not index.failure:  # which a stream has warned of
+                    raise
             if run.answer and run.camera.is_live:  # those that were told, and that have clips
                 run.answer.events = run.answer.labelled(run.events.events)
             elif run.answer:

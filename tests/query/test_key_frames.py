@@ -50,10 +50,10 @@ def eventful(seed):
         )
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(24))
 def test_they_give_the_events_of_all_the_frames(tmp_path, monkeypatch, seed):
     monkeypatch.setattr("niidmsl_cli.index.writer.CHUNK_FRAMES", (1500, 20)[seed % 2])
-    options = {"merge_gap": (0, 1, 4)[seed % 3], "min_duration": (0.1, 3)[seed // 8]}
+    options = {"merge_gap": (0, 1, 4)[seed % 3], "min_duration": (0.1, 3)[seed // 12]}
     log = EventLog(1 / 25, Settings(**options))
     for record in eventful(seed):
         log.add(record)

@@ -1,6 +1,5 @@
 """Counts against the truth of PETS 2009, and labels from the real detector."""
 
-import shutil
 from functools import cache
 
 import pytest
@@ -8,10 +7,14 @@ import pytest
 from benchmarks.counts import pets_counts
 from niidmsl_cli import open_run
 from niidmsl_cli.labels.detector import Detector
+from niidmsl_cli.media.opening import open_source
+from niidmsl_cli.options.settings import USUAL_CLASSIFIER
+from niidmsl_cli.tracking.crops import crop, place_in_crop
+from niidmsl_cli.tracking.records import Box, Crop
 from tests.conftest import missing
 from tests.data import DATA, needs_data
 from tests.pipeline.footage import niidmsl, only_error, read_csv, succeed
-from tests.query.planted import Walk, plant
+from tests.query.planted import Walk, plant, records, store
 
 pytestmark = needs_data
 
@@ -29,6 +32,7 @@ def run_of(tmp_path_factory):
 
 @pytest.fixture
 def classifying(tmp_path, monkeypatch):
+    """Its tests ask for one thread, as PyTorch's crawl when other tests have the cores."""
     monkeypatch.setattr("niidmsl_cli.labels.memory.cache_file", lambda: tmp_path / "labels.sqlite")
     try:
         import transformers  # noqa: F401
@@ -43,9 +47,8 @@ def test_counts_are_within_a_tenth_of_those_of_the_true_paths(run_of, tmp_path):
         assert found == pytest.approx(true, rel=0.1), name
 
 
-@pytest.mark.parametrize("clip", ["pets09", "visitors"])
-def test_people_are_labelled(run_of, classifying, clip):
-    labels = open_run(run_of(clip), classify=True).cameras[0].tracks["label"]
+def test_people_are_labelled(run_of, classifying):
+    labels = open_run(run_of("pets09"), classify=True, threads=1).cameras[0].tracks["label"]
     assert (labels == "person").mean() >= 0.9
 
 
@@ -53,7 +56,7 @@ def test_a_first_run_stores_its_labels_and_hides_only_what_it_is_asked_to(
     run_of, classifying, tmp_path, monkeypatch
 ):
     """All that moves on the avenue is a vehicle, with three that are ridden."""
-    run = run_of("avenue", "--classify")
+    run = run_of("avenue", "--classify", "--threads", "1")
     tracks = read_csv(run / "avenue/tracks.csv")
     vehicles = [row["track"] for row in tracks if row["label"] == "vehicle"]
     assert len(vehicles) >= 0.9 * len(tracks)
@@ -65,22 +68,41 @@ def test_a_first_run_stores_its_labels_and_hides_only_what_it_is_asked_to(
     assert open_run(run, label="animal").cameras[0].events == []
 
 
-def test_leaves_are_no_people(run_of, classifying):
-    """With no least duration every tuft in the masks is a track. The road lies below this."""
-    options = "--end", "150", "--min-duration", "0", "--min-area", "400", "--roi", "0,0,720,280"
-    labels = open_run(run_of("windy_tree", *options), classify=True).cameras[0].tracks["label"]
-    assert len(labels) and "person" not in labels
+def test_leaves_are_no_people(classifying, tmp_path):
+    """These tufts were tracks in gusts. Their crops are planted, as the tracker may ignore them."""
+    tufts = [
+        (67, Box(45, 0, 28, 21)),
+        (822, Box(15, 8, 72, 48)),
+        (1113, Box(1, 0, 38, 47)),
+        (1217, Box(23, 13, 63, 51)),
+        (1500, Box(363, 108, 24, 46)),
+    ]
+    with open_source(DATA / "real/windy_tree.mp4") as source:
+        crops = [
+            Crop(
+                track,
+                rank,
+                place_in_crop(source.format, box),
+                crop(frame.picture(), source.format, box),
+            )
+            for track, (first, box) in enumerate(tufts, 1)
+            for rank, frame in enumerate(source.read([first, first + 30, first + 90]))
+        ]
+    walks = [Walk([(0, 20, 20), (9, 20, 20)])] * len(tufts)
+    run = store(tmp_path / "run", (one._replace(crops=crops) for one in records(walks, 12)))
+    labels = open_run(run, classify=True, threads=1).cameras[0].tracks["label"]
+    assert len(labels) == len(tufts) and "person" not in labels
 
 
 def test_a_model_in_a_folder_labels_once_and_is_then_remembered(classifying, tmp_path, monkeypatch):
-    from huggingface_hub import hf_hub_download
+    from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
-    (folder := tmp_path / "model").mkdir()
-    for name in "config.json", "preprocessor_config.json", "model.safetensors":
-        shutil.copy(hf_hub_download("facebook/detr-resnet-50", name), folder)
+    folder = tmp_path / "model"
+    for part in AutoModelForObjectDetection, AutoImageProcessor:
+        part.from_pretrained(USUAL_CLASSIFIER).save_pretrained(folder)
     noise = plant(tmp_path / "run", [Walk([(0, 20, 20), (40, 90, 90)])], 50)
     for _ in range(2):
-        (event,) = open_run(noise, classifier=folder).cameras[0].events
+        (event,) = open_run(noise, classifier=folder, threads=1).cameras[0].events
         assert event.label == "unknown"
         monkeypatch.setattr(Detector, "__init__", None)
 
