@@ -16,7 +16,8 @@ def key_frames(block: Block) -> np.ndarray:
     known, own = block.known_at, block.position_of(seen.frame)
     is_key = differing(frames.take, frames.scene)
     is_key[-1 - int(frames.open_frames[-1]) :] = True  # the next block may add to these
-    is_key[block.position_of(np.array([*block.ended, *block.changes], int))] = True
+    dated = (change.since.frame for changes in block.changes.values() for change in changes)
+    is_key[block.position_of(np.array([*block.ended, *block.changes, *dated], int))] = True
     # Within a run, each sighting became known one frame after the one before.
     firsts, lasts = runs(seen.track, seen.is_moving, known - np.arange(len(seen)))
     is_key[known[firsts]] = is_key[known[lasts]] = True
