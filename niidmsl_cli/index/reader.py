@@ -7,6 +7,7 @@ import zlib
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import datetime
 from fractions import Fraction
@@ -139,13 +140,17 @@ class IndexedCamera:
         """Those that hold these frames. The last has the sightings of them that came late."""
         wanted = [one for one in self._chunks if one[1] >= first and one[0] <= last]
         following = next((end for start, end, *_ in self._chunks if start > last), None)
-        count = 0
-        for group in batched(wanted, BLOCK_CHUNKS, strict=False):
+
+        def read(group: tuple[Any, ...]) -> Block:
             end = following if following and group[-1] is wanted[-1] else group[-1][1]
             with self._index.checking():
-                block = self._block(group[0][0], end)
-            count += len(block.frames)
-            yield block
+                return self._block(group[0][0], end)
+
+        count, groups = 0, batched(wanted, BLOCK_CHUNKS, strict=False)
+        with ThreadPoolExecutor(1) as reader:  # unpacks a block while the one before is used
+            for block in reader.map(read, groups, buffersize=1):
+                count += len(block.frames)
+                yield block
         with self._index.checking():
             if len(wanted) == len(self._chunks) and count < self.frames:
                 raise ValueError("chunks are missing")
