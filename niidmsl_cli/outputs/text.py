@@ -17,6 +17,10 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 def plain(value: Any) -> Any:
     """The value in JSON's own types. A number that is not finite is undefined: None."""
+    if value is None or type(value) in (str, int):
+        return value
+    if type(value) is float and math.isfinite(value):
+        return value
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -38,17 +42,14 @@ def write_json(path: Path, value: Any) -> None:
 class CsvFile:
     """A table written row by row, safe to open in a spreadsheet. None is an empty cell."""
 
-    def __init__(self, path: Path, header: Sequence[str]) -> None:
+    def __init__(self, path: Path, header: Sequence[str], is_watched: bool = False) -> None:
         self._file = create(path)
-        self._file.reconfigure(line_buffering=True)  # a live run's table is read as it grows
+        self._file.reconfigure(line_buffering=is_watched)  # a live run's table is read as it grows
         self._writer = csv.writer(self._file)
         self.write(header)
 
     def write(self, row: Iterable[Any]) -> None:
-        self._writer.writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
-            for cell in map(plain, row)
-        )
+        self._writer.writerow([cell if type(cell) is int else _guarded(cell) for cell in row])
 
     def write_numbers(self, rows: Iterable[Iterable[float | None]]) -> None:
         """Many rows at once, which need no guarding because they hold no text."""
@@ -56,6 +57,11 @@ class CsvFile:
 
     def close(self) -> None:
         self._file.close()
+
+
+def _guarded(cell: Any) -> Any:
+    cell = plain(cell)
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
