@@ -98,6 +98,8 @@ def _add_odds(
         for y in range(tiles[run, ROW] * TILE, min((tiles[run, ROW] + 1) * TILE, height)):
             for column in range(tiles[run, START] * TILE, min(tiles[run, STOP] * TILE, width)):
                 x = np.uintp(column)
+                if odds[y, x] == 0:
+                    continue
                 restlessness = min(max(noise[y, x] - LEAST_DEVIATION, 0), MOST_NOISE)
                 shadow = max(shadow_share * ground[y, x], SHADOW_LEVELS)
                 is_no_shadow = (residual[y, x] > 0) + max(-residual[y, x] - shadow, 0) / DARK_STEP

@@ -8,7 +8,7 @@ from niidmsl_cli.errors import InputError
 from niidmsl_cli.imaging.runs import find_runs
 from niidmsl_cli.masks.evidence import Evidence, Past
 from niidmsl_cli.masks.network import unet
-from niidmsl_cli.masks.network.features import FEATURES, TILE, UNIT, write_strips
+from niidmsl_cli.masks.network.features import TILE, UNIT, features_of
 from niidmsl_cli.masks.noise import PlaceNoise, gaussian_counts
 from niidmsl_cli.scene.views import unfitted_noise
 from tests.scene.synthetic import scenery
@@ -26,15 +26,6 @@ def view(rng, height, width):
     sway = rng.random((2, *noise.spread.shape), np.float32)
     past = Past(*rng.normal(0, 9, (2, height, width)).astype(np.float32), sway)
     return Evidence(frame.clip(0, 255).astype(np.float32), ground, noise, past)
-
-
-def features(seen):
-    rows, columns = (-(-side // TILE) for side in seen.residual.shape)
-    strip = np.full((TILE, FEATURES, columns * TILE), 999, np.int16)
-    odds, tiles = np.zeros((rows * TILE, columns * TILE), np.int16), np.ones((rows, columns))
-    out = np.concatenate([strip.copy() for _ in write_strips(seen, find_runs(tiles), strip, odds)])
-    assert np.array_equal(odds, np.maximum(out[:, 0], 0))
-    return out.transpose(1, 0, 2) / UNIT
 
 
 def naive_differences(seen):
@@ -96,7 +87,7 @@ def naive_network(views, tiles):
         sums = np.maximum(sums + WEIGHTS[f"{name}.bias"][:, None, None], least)
         return sums * enlarged(tiles, sums.shape[1] // len(tiles))
 
-    skips = [np.max([layer("stem", features(one), 2) for one in views], axis=0)]
+    skips = [np.max([layer("stem", features_of(one), 2) for one in views], axis=0)]
     for level in range(3):
         image = layer(f"down{level}", skips[-1], 2)
         skips.append(layer(f"down{level}b", image) if level else image)
@@ -113,7 +104,7 @@ SIZES = [(1, 1), (3, 17), (16, 16), (47, 33), (96, 128), (119, 159)]
 @pytest.mark.parametrize("size", SIZES)
 def test_features_are_right_up_to_the_edge_and_zero_beyond_it(size):
     seen = view(np.random.default_rng(0), *size)
-    planes = features(seen)
+    planes = features_of(seen)
     assert np.abs(planes[3:, : size[0], : size[1]] - naive_differences(seen)).max() < 1 / UNIT
     assert not (planes[:, size[0] :].any() or planes[:, :, size[1] :].any())
 

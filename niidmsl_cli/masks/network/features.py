@@ -4,10 +4,8 @@ They are squashed by roots and ratios, which vectorise where logarithms do not. 
 put each plane near unit size; the weights depend on them and on their order.
 """
 
-from collections.abc import Iterator
-from itertools import pairwise
 from math import sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,53 +34,62 @@ UNIT = 2**VALUE_BITS
 _SWAYS = (3, 3), (3, -3), (-3, 3), (-3, -3), (7, 0), (-7, 0), (0, 7), (0, -7)
 
 
+class Sources(NamedTuple):
+    """What a view's planes are made from."""
+
+    frame: Floats3
+    background: Floats3
+    previous: Floats2
+    earlier: Floats2
+    sway: Floats3
+    deviation: Floats2
+    spread: Floats2
+    traffic: Floats2
+    weights: Floats4
+    frame_weights: Floats1
+    peaks: Floats1
+    decay_rates: Floats1
+
+
+def sources_of(view: Evidence) -> Sources:
+    noise = view.noise
+    variances, objects = noise.variances[:-1], noise.variances[-1]
+    peaks, decay_rates = np.sqrt(objects / variances), (1 / variances - 1 / objects) / 2
+    places = noise.deviation, noise.spread, noise.traffic, noise.weights, noise.frame_weights
+    return Sources(view.frame, view.background, *view.past, *places, peaks, decay_rates)
+
+
 def features_of(view: Evidence) -> np.ndarray:
-    """float32 (FEATURES, h, w), for a view that is whole tiles in size."""
-    height, width = view.residual.shape
-    strip, odds = np.empty((TILE, FEATURES, width), np.int16), np.zeros((height, width), np.int16)
-    tiles = find_runs(np.ones((height // TILE, width // TILE)))
-    planes = np.concatenate([strip.copy() for _ in write_strips(view, tiles, strip, odds)])
-    return planes.transpose(1, 0, 2) / np.float32(UNIT)
+    """float32 (FEATURES, H, W), rounded up to whole tiles."""
+    rows, columns = (-(-side // TILE) for side in view.residual.shape)
+    planes = np.full((rows, TILE, FEATURES, columns * TILE), UNIT, np.int16)
+    odds, sources = np.zeros((rows * TILE, columns * TILE), np.int16), sources_of(view)
+    for run, strip in zip(find_runs(np.ones((rows, columns))), planes, strict=True):
+        write_strip(sources, run[None], odds, strip)
+    return np.concatenate(planes).transpose(1, 0, 2) / np.float32(UNIT)
 
 
-def write_strips(
-    view: Evidence, tiles: np.ndarray, strip: np.ndarray, odds: np.ndarray
-) -> Iterator[np.ndarray]:
-    """For each row of these runs of tiles, fill int16 `strip` (TILE, FEATURES, W) and yield them.
+@kernel
+def write_strip(sources: Sources, tiles: Ints2, odds: Shorts2, strip: Shorts3) -> None:
+    """Fill `strip` (TILE, FEATURES, W) for runs of tiles that lie in one row.
 
     A strip stays in the processor's cache, where a frame's planes would not. The first plane
     also raises the frame's `odds`, which are whole tiles in size.
     """
-    noise, planes = view.noise, (view.frame, view.background)
-    variances, objects = noise.variances[:-1], noise.variances[-1]
-    peaks, decay_rates = np.sqrt(objects / variances), (1 / variances - 1 / objects) / 2
-    mixture = noise.weights, noise.frame_weights, peaks, decay_rates
-    places = noise.deviation, noise.spread, noise.traffic
-    firsts = np.flatnonzero(np.diff(tiles[:, ROW], prepend=-1, append=-1)).tolist()
-    for first, end in pairwise(firsts):
-        row = tiles[first:end]
-        _odds(*planes, *mixture, row, odds, strip)
-        _differences(*planes, *view.past, *places, row, strip)
-        yield row
+    _odds(sources, tiles, odds, strip)
+    _differences(sources, tiles, strip)
 
 
-@kernel
-def _odds(
-    frame: Floats3,
-    background: Floats3,
-    weights: Floats4,
-    frame_weights: Floats1,
-    peaks: Floats1,
-    decay_rates: Floats1,
-    tiles: Ints2,
-    odds: Shorts2,
-    out: Shorts3,
-) -> None:
+@subroutine
+def _odds(sources: Sources, tiles: np.ndarray, odds: np.ndarray, out: np.ndarray) -> None:
     """The first planes: the odds of an object against the noise.
 
     They are the strongest and the mean over the channels by the place's weights, and the strongest
     by the whole frame's.
     """
+    frame, background = sources.frame, sources.background
+    weights, frame_weights = sources.weights, sources.frame_weights
+    peaks, decay_rates = sources.peaks, sources.decay_rates
     (_, height, width), (_, count, rows, columns) = frame.shape, weights.shape
     size, places, stride = height * width, rows * columns, out.shape[2]
     for run in range(len(tiles)):
@@ -171,20 +178,10 @@ def _contrast(across: Any, down: Any) -> Any:
     return _squashed(sqrt(across * across + down * down), fill(0.08))
 
 
-@kernel
-def _differences(
-    frame: Floats3,
-    background: Floats3,
-    previous: Floats2,
-    earlier: Floats2,
-    sway: Floats3,
-    deviation: Floats2,
-    spread: Floats2,
-    traffic: Floats2,
-    tiles: Ints2,
-    out: Shorts3,
-) -> None:
+@subroutine
+def _differences(sources: Sources, tiles: np.ndarray, out: np.ndarray) -> None:
     """The other planes, as docs/network.md lists them."""
+    frame, background, previous, earlier, sway, deviation, spread, traffic = sources[:8]
     height, width = deviation.shape
     size, stride = height * width, out.shape[2]
     for run in range(len(tiles)):

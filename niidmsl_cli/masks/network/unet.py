@@ -14,7 +14,7 @@ import numpy as np
 
 from niidmsl_cli.errors import InputError
 from niidmsl_cli.imaging.runs import ROW, START, STOP
-from niidmsl_cli.kernels.arrays import Ints1, Ints2, Longs1, Longs2
+from niidmsl_cli.kernels.arrays import Ints1, Ints2, Longs1, Longs2, Shorts2, Shorts3
 from niidmsl_cli.kernels.jit import kernel, subroutine
 from niidmsl_cli.masks.evidence import Evidence
 from niidmsl_cli.masks.network.convolution import (
@@ -27,7 +27,7 @@ from niidmsl_cli.masks.network.convolution import (
     keep_larger,
     packed,
 )
-from niidmsl_cli.masks.network.features import FEATURES, TILE, write_strips
+from niidmsl_cli.masks.network.features import FEATURES, TILE, Sources, sources_of, write_strip
 from niidmsl_cli.masks.network.weights import read_weights
 
 # A layer lies in the workspace from its FIRST word on. Its rows are PITCH words apart and its
@@ -66,8 +66,8 @@ class Network:
         tables = program.layers, program.taps, program.weights, workspace
         _run(program.opening, tiles, *tables)
         for index, view in enumerate(views):
-            for row in write_strips(view, tiles, strip, odds):
-                _run(program.further_view if index else program.first_view, row, *tables)
+            steps = program.further_view if index else program.first_view
+            _take_view(sources_of(view), odds, strip, steps, tiles, *tables)
         _run(program.decision, tiles, *tables)
         log_odds = np.full((height, width), -LARGEST, np.int16)
         _pixel_shuffle(workspace, program.layers[-1], tiles, log_odds.view(np.int32))
@@ -199,6 +199,27 @@ def _run(
                     start = origin + line * origin_pitch + left * pace
                     least = 0 if operation == _RECTIFIED else -LARGEST
                     convolve(workspace, start, pace, own_taps, own_weights, least, at, depth, count)
+
+
+@kernel
+def _take_view(
+    sources: Sources,
+    odds: Shorts2,
+    strip: Shorts3,
+    steps: Longs2,
+    tiles: Ints2,
+    layers: Longs2,
+    taps: Longs1,
+    weights: Ints1,
+    workspace: Ints1,
+) -> None:
+    """Run the first layer's steps on each row of tiles, as soon as its planes are written."""
+    first = 0
+    for end in range(1, len(tiles) + 1):
+        if end == len(tiles) or tiles[end, ROW] != tiles[first, ROW]:
+            write_strip(sources, tiles[first:end], odds, strip)
+            _run(steps, tiles[first:end], layers, taps, weights, workspace)
+            first = end
 
 
 @subroutine
