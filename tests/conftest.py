@@ -86,3 +86,8 @@ def file_size_limit(size):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"

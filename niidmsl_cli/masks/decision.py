@@ -102,8 +102,8 @@ def _add_odds(
                     continue
                 restlessness = min(max(noise[y, x] - LEAST_DEVIATION, 0), MOST_NOISE)
                 shadow = max(shadow_share * ground[y, x], SHADOW_LEVELS)
-                is_no_shadow = (residual[y, x] > 0) + max(-residual[y, x] - shadow, 0) / DARK_STEP
-                plainness = is_no_shadow * max(1 - restlessness, 0)
+                unlike_shadow = (residual[y, x] > 0) + max(-residual[y, x] - shadow, 0) / DARK_STEP
+                plainness = unlike_shadow * max(1 - restlessness, 0)
                 restlessness *= 1 - swaying(sway, y, column)
                 added = solid[y, x] * restlessness + odds[y, x] * plainness
                 decided[y, x] = min(decided[y, x] + weight * added, LARGEST)

@@ -27,8 +27,3 @@ def unbroken(tmp_path_factory, recording):
 def short_parts(monkeypatch):
     for name, value in SHORT_PARTS.items():
         monkeypatch.setattr(name.replace(":", "."), value)
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"

@@ -24,8 +24,3 @@ def results(tmp_path_factory, video):
     out = tmp_path_factory.mktemp("results") / "out"
     succeed(out, "rgb", video, "--write", "all")
     return out
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"

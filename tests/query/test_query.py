@@ -50,11 +50,6 @@ def run(tmp_path_factory, footage):
     return out
 
 
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
 def test_a_query_gives_the_files_of_a_first_run_and_changes_nothing(footage, run, questions, out):
     before, first = contents(run), out.with_name("first")
     succeed(first, "rgb", footage, *questions, *OUTPUTS, "--merge-gap", "20s")

@@ -59,12 +59,13 @@ def write_synopsis(
         cutouts.cut(tubes, replay, progress)
         if not reels:
             writer.write(format.picture(read_backdrop(camera, 1, (width, height))), 0)
+        length = max((one.end for one in tubes), default=0)
         for scene, together in reels:
             ground = read_backdrop(camera, scene, (width, height))
             for frame in range(
                 min(one.start for one in together), max(one.end for one in together)
             ):
-                progress("Drawing the synopsis", frame, max(one.end for one in reels[-1].tubes))
+                progress("Drawing the synopsis", frame, length)
                 playing = (one for one in together if one.start <= frame < one.end)
                 shown = list(filter(None, (cutouts.of(one, frame - one.start) for one in playing)))
                 writer.write(format.picture(_drawn(ground, shown, caption.draw)), frame / rate)
